@@ -1,0 +1,36 @@
+"""Tagging and reranked dependency parsing for morphologically rich languages."""
+
+from typing import TYPE_CHECKING, Any
+
+from rerank.api import evaluate, jackknife, load, models, oracle, train
+from rerank.errors import RerankError
+from rerank.treebanks.outputs import Document
+from rerank.treebanks.sentence import Alternative, Sentence, Tag, Token, Word
+
+if TYPE_CHECKING:
+    from rerank.model import Model
+
+__all__ = [
+    "Alternative",
+    "Document",
+    "Model",
+    "RerankError",
+    "Sentence",
+    "Tag",
+    "Token",
+    "Word",
+    "evaluate",
+    "jackknife",
+    "load",
+    "models",
+    "oracle",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Model":  # imports torch, which takes a second
+        from rerank.model import Model
+
+        return Model
+    raise AttributeError(f"module 'rerank' has no attribute {name!r}")

@@ -1,0 +1,184 @@
+"""Finding, reading and checking all training input, before the long work starts."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+from unicodedata import normalize
+
+from rerank.errors import RerankError
+from rerank.features.linear import MAX_CLASSES
+from rerank.inputs import implied_format
+from rerank.treebanks.conllu import read_conllu
+from rerank.treebanks.files import read_lines
+from rerank.treebanks.folds import assign_folds, text_key
+from rerank.treebanks.sentence import BLANK, ROOT, Sentence, Treebank, Word, annotated_columns
+from rerank.treebanks.trees import label_set
+
+MAX_RAW_LINES = 500_000
+_HELD_OUT_SHARE = 10
+_MOST_HELD_OUT = 1000
+
+
+class Corpus(NamedTuple):
+    train: list[Treebank]
+    dev: Treebank
+    pretrain: list[Treebank]
+    raw: list[list[str]]
+    files: list[dict[str, Any]]
+    """What the manifest says about the data."""
+    licence: str | None
+
+
+def with_trees(treebanks: Sequence[Treebank]) -> list[Treebank]:
+    parsed = [t.having([s for s in t.sentences if s.words[0].head is not None]) for t in treebanks]
+    return [treebank for treebank in parsed if treebank.sentences]
+
+
+def _folder_files(folder: Path, split: str) -> list[Path]:
+    pattern = re.compile(rf"(.*[-_.])?{split}([-_.].*)?\.conllu?(\.gz)?", re.IGNORECASE)
+    return sorted(path for path in folder.iterdir() if pattern.fullmatch(path.name))
+
+
+def _folder_licence(folder: Path) -> str | None:
+    """From the metadata block that every UD repository has in its README."""
+    for readme in sorted(folder.glob("README*")):
+        if found := re.search(
+            r"^License: *(\S.*)", readme.read_text("utf-8", "replace"), re.MULTILINE
+        ):
+            return found[1].strip()
+    return None
+
+
+def _word_fault(word: Word, columns: frozenset[str]) -> str | None:
+    if "upos" in columns and word.upos == BLANK:
+        return "has no UPOS, though other words of the file have one"
+    if "head" in columns and word.head is None:
+        return "has no HEAD, though other sentences of the file have trees"
+    if word.head and word.deprel == BLANK:
+        return "has a HEAD but no DEPREL"
+    if word.head and word.deprel == ROOT:
+        return "has the relation root, but its HEAD is not 0"
+    return None
+
+
+def read_treebank(path: Path, source: int = 0) -> Treebank:
+    """Source 0 is held to what the output must be; other sources may be annotated in part."""
+    sentences = read_conllu(path)
+    columns = annotated_columns(sentences)
+    if not sentences:
+        raise RerankError(f"{path}: has no sentences")
+    if not columns:
+        raise RerankError(
+            f"{sentences[0].place}: the file has no tags, lemmas or trees to learn from"
+        )
+    for sentence in sentences:
+        for word in sentence.words:
+            if source == 0 and (fault := _word_fault(word, columns)):
+                raise RerankError(f"{sentence.line_of(word)}: {word.form!r} {fault}")
+            if word.head is not None and (word.head == 0) != (word.deprel == ROOT):
+                word.deprel = "dep" if word.head else ROOT
+    return Treebank(str(path), sentences, columns, source)
+
+
+def read_gold(path: Path) -> Treebank:
+    treebank = read_treebank(path)
+    if "head" not in treebank.columns:
+        raise RerankError(f"{treebank.sentences[0].place}: the file has no trees to score against")
+    return treebank
+
+
+def _read_raw(path: Path) -> list[str]:
+    if implied_format(path.name) == "conllu":
+        raise RerankError(
+            f"{path}: --raw takes plain text; give treebanks to --train or --pretrain"
+        )
+    lines = (" ".join(normalize("NFC", line).split()) for line in read_lines(path))
+    kept = list(islice(filter(None, lines), MAX_RAW_LINES))
+    if not kept:
+        raise RerankError(f"{path}: has no text")
+    return kept
+
+
+def _without(treebanks: list[Treebank], keys: set[bytes]) -> list[Treebank]:
+    rest = [t.having([s for s in t.sentences if text_key(s) not in keys]) for t in treebanks]
+    return [treebank for treebank in rest if treebank.sentences]
+
+
+def _keys(treebanks: Sequence[Treebank]) -> set[bytes]:
+    return {text_key(sentence) for treebank in treebanks for sentence in treebank.sentences}
+
+
+def _hold_out(train: list[Treebank]) -> tuple[list[Treebank], Treebank]:
+    """Take ten stretches of sentences from across the trees, a tenth of them at the most."""
+    parsed = with_trees(train)
+    sentences: list[Sentence] = [sentence for treebank in parsed for sentence in treebank.sentences]
+    share = max(_HELD_OUT_SHARE, len(sentences) // _MOST_HELD_OUT)
+    stretches = assign_folds(sentences, min(10 * share, len(_keys(parsed))))
+    dev = parsed[0].having([s for s, number in zip(sentences, stretches) if number % share == 0])
+    return _without(train, _keys([dev])), dev
+
+
+def read_corpus(
+    train: Sequence[Path],
+    dev: Path | None,
+    pretrain: Sequence[Path],
+    raw: Sequence[Path],
+    folds: int,
+    *,
+    needs_dev: bool,
+) -> Corpus:
+    """A folder among `train` or `pretrain` is searched for files named as in a UD repository."""
+
+    def files(path: Path) -> list[Path]:
+        if not path.is_dir():
+            return [path]
+        if found := _folder_files(path, "train"):
+            return found
+        raise RerankError(f"{path}: the folder has no file named like *-train.conllu")
+
+    folders = [path for path in train if path.is_dir()]
+    own = [read_treebank(file) for path in train for file in files(path)]
+    names = ", ".join(map(str, train))
+    if not with_trees(own):
+        raise RerankError(f"{names or '--train'}: no trees to learn from")
+    dev_files = [dev] if dev else [file for path in folders for file in _folder_files(path, "dev")]
+    devs = [read_gold(file) for file in dev_files]
+    foreign = [
+        read_treebank(file, source)
+        for source, path in enumerate(pretrain, 1)
+        for file in files(path)
+    ]
+    if not any("upos" in treebank.columns for treebank in own):
+        raise RerankError(f"{names}: no UPOS tags to learn from")
+    if len(label_set([*own, *foreign])) >= MAX_CLASSES:
+        raise RerankError(f"{names}: more relations than the limit of {MAX_CLASSES - 1}")
+    seen = _keys([*own, *devs])
+    foreign = _without(foreign, seen)
+    held_out = [sentence for treebank in devs for sentence in treebank.sentences]
+    if needs_dev and not devs:
+        own, taken = _hold_out(own)
+        held_out = taken.sentences
+    if (distinct := len(_keys(with_trees(own)))) < folds:
+        raise RerankError(
+            f"{names}: {distinct} distinct training trees are too few for {folds} folds"
+        )
+    texts = [_read_raw(path) for path in raw]
+    development = Treebank(
+        devs[0].name if devs else "held out", held_out, annotated_columns(held_out)
+    )
+    roles = (("train", own), ("dev", devs or [development]), ("pretrain", foreign))
+    described = [
+        {"role": role, "file": Path(t.name).name, "sentences": len(t.sentences), "words": t.size}
+        for role, treebanks in roles
+        for t in treebanks
+    ]
+    for path, lines in zip(raw, texts):
+        words = sum(line.count(" ") + 1 for line in lines)
+        described.append({"role": "raw", "file": path.name, "lines": len(lines), "words": words})
+    licences = dict.fromkeys(
+        _folder_licence(p) if p.is_dir() else None for p in (*train, *pretrain, *raw)
+    )
+    licence = None if None in licences else "; ".join(map(str, licences))
+    return Corpus(own, development, foreign, texts, described, licence)

@@ -1,0 +1,1 @@
+"""What describes a word or a candidate tree, and the hashed linear model."""

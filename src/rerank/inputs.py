@@ -1,0 +1,85 @@
+"""The input formats, each turned into sentences of words as it is read."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from unicodedata import normalize
+
+import regex
+
+from rerank.errors import RerankError
+from rerank.taggers.atoms import SPACE
+from rerank.taggers.tokenizer import Tokenizer
+from rerank.treebanks.conllu import parse_conllu
+from rerank.treebanks.sentence import MAX_WORDS, Sentence, Word
+
+FORMATS = ("text", "lines", "tokens", "conllu")
+
+_TOKEN = regex.compile(f"[^{SPACE}]+")
+_CONLLU_LINE = re.compile(r"1(-\d+)?(\t[^\t]+){9}")
+_BUFFER = 100_000
+
+
+def implied_format(name: str) -> str:
+    """
+    >>> implied_format("a.CoNLLU.gz"), implied_format("a.txt")
+    ('conllu', 'text')
+    """
+    return "conllu" if name.lower().removesuffix(".gz").endswith((".conllu", ".conll")) else "text"
+
+
+def _located(lines: Iterable[str], name: str) -> Iterator[tuple[str, int, str]]:
+    """Each line with its place and its offset."""
+    offset = 0
+    for number, line in enumerate(lines, 1):
+        if _CONLLU_LINE.fullmatch(line):
+            raise RerankError(f"{name}:{number}: this is CoNLL-U, not text; pass --from conllu")
+        yield f"{name}:{number}", offset, line
+        offset += len(line)
+
+
+def _running_text(lines: Iterable[str], name: str, tokenizer: Tokenizer) -> Iterator[Sentence]:
+    paragraph: list[str] = []
+    start = 0
+    for _, offset, line in _located(lines, name):
+        if not paragraph:
+            start = due = offset
+        paragraph.append(line)
+        if not _TOKEN.search(line):
+            yield from tokenizer.tokenize("".join(paragraph), start)
+            paragraph = []
+        elif offset - due > _BUFFER:
+            # In a very long paragraph, only the last two sentences can still change.
+            text = "".join(paragraph)
+            sentences = tokenizer.tokenize(text, start)
+            yield from sentences[:-2]
+            kept = sentences[-2:][0].words[0].start or 0
+            paragraph, start, due = [text[kept - start :]], kept, offset
+    yield from tokenizer.tokenize("".join(paragraph), start)
+
+
+def _split_at_spaces(line: str, offset: int) -> list[Sentence]:
+    words = [
+        Word(i, normalize("NFC", match[0]), start=offset + match.start(), end=offset + match.end())
+        for i, match in enumerate(_TOKEN.finditer(line), 1)
+    ]
+    return [Sentence(words)] if words else []
+
+
+def read_sentences(
+    lines: Iterable[str], name: str, source: str, tokenizer: Callable[[], Tokenizer]
+) -> Iterator[Sentence]:
+    """`tokenizer` is called only for a format that needs one."""
+    if source == "conllu":
+        yield from parse_conllu(lines, name, trees=False)
+    elif source == "text":
+        yield from _running_text(lines, name, tokenizer())
+    else:
+        for place, offset, line in _located(lines, name):
+            sentences = _split_at_spaces(line, offset)
+            if source == "lines" and sentences and len(sentences[0]) <= MAX_WORDS:
+                sentences = tokenizer().tokenize(line, offset, one_sentence=True)
+            if sentences and len(sentences[0]) > MAX_WORDS:
+                raise RerankError(
+                    f"{place}: the sentence is longer than the limit of {MAX_WORDS} words"
+                )
+            yield from sentences

@@ -1,0 +1,83 @@
+"""The jobs of a training run that are more than one trainer's call, and reading their results."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rerank import merging
+from rerank.features.parameters import Parameters, Settings
+from rerank.parsers.dependency.registry import PARSERS
+from rerank.reranker import train_reranker
+from rerank.taggers.lemmatizer import Lemmatizer
+from rerank.taggers.tagger import Tagger, train_tagger
+from rerank.treebanks.folds import Progress
+from rerank.treebanks.sentence import Sentence, Tag, Treebank, batches, words_of
+from rerank.treebanks.trees import Candidates
+
+
+def pretrain_and_train_tagger(
+    treebanks: Sequence[Treebank], settings: Settings, seed: int, progress: Progress
+) -> Parameters:
+    start = train_tagger([t for t in treebanks if t.source], settings, seed)
+    return train_tagger(treebanks, settings, seed, start, progress)
+
+
+def predict_tags(models: dict[str, Parameters], treebank: Treebank) -> Parameters:
+    tagger = Tagger(models["tagger"])
+    sentences = [sentence.bare() for sentence in treebank.sentences]
+    for sentence in sentences:
+        tagger.tag(sentence)
+    Lemmatizer(models["lemmatizer"]).lemmatize(words := words_of(sentences))
+    numbers: dict[Tag, int] = {}
+
+    def number(tag: Tag) -> int:
+        return numbers.setdefault(tag, len(numbers))
+
+    rows = [(w.lemma, number(w.tag), [(number(tag), p) for tag, p in w.tags]) for w in words]
+    return Parameters({"words": rows, "tags": list(numbers)}, {})
+
+
+def with_predicted_tags(sentences: Sequence[Sentence], prediction: Parameters) -> list[Sentence]:
+    """Copies that keep the gold trees, from the result of `predict_tags`."""
+    tags = [Tag(*tag) for tag in prediction.settings["tags"]]
+    copies = [replace(s, words=[replace(word) for word in s.words]) for s in sentences]
+    for word, (lemma, best, alternatives) in zip(words_of(copies), prediction.settings["words"]):
+        word.gold, word.lemma = word.tag, lemma
+        word.upos, word.xpos, word.feats = tags[best]
+        word.tags = tuple((tags[tag], probability) for tag, probability in alternatives)
+    return copies
+
+
+def predict_lists(models: dict[str, Parameters], treebank: Treebank, count: int) -> Parameters:
+    parsers = [PARSERS[name](parameters) for name, parameters in models.items()]
+    lists = [
+        candidates
+        for batch in batches(treebank.sentences)
+        for candidates in merging.merge([parser.chart(batch) for parser in parsers], count)
+    ]
+    arrays = {
+        name: np.concatenate([array.ravel() for array in column])
+        for name, column in zip(Candidates._fields, zip(*lists))
+    }
+    return Parameters({"shapes": [[array.shape for array in c] for c in lists]}, arrays)
+
+
+def candidate_lists(prediction: Parameters) -> list[Candidates]:
+    """From the result of `predict_lists`."""
+    columns = []
+    for name, shapes in zip(Candidates._fields, zip(*prediction.settings["shapes"])):
+        pieces = np.split(prediction.arrays[name], np.cumsum([np.prod(shape) for shape in shapes]))
+        columns.append([piece.reshape(shape) for piece, shape in zip(pieces, shapes)])
+    return list(map(Candidates, *columns))
+
+
+def fit_reranker(
+    held_out: Sequence[Treebank], predictions: dict[int, Parameters], settings: Settings
+) -> Parameters:
+    """The last of the folds is dev."""
+    lists = [candidates for fold in predictions.values() for candidates in candidate_lists(fold)]
+    if len(settings["parsers"]) < lists[0].ranks.shape[1]:
+        lists = [candidates.of_parsers(len(settings["parsers"])) for candidates in lists]
+    sentences = [sentence for treebank in held_out for sentence in treebank.sentences]
+    return train_reranker(sentences, lists, len(lists) - len(held_out[-1].sentences), settings)

@@ -1,0 +1,1 @@
+"""Parsers, which propose trees and score them."""

@@ -1,0 +1,147 @@
+"""The neural graph parser: n-best lists and tree scores from the network's arc probabilities."""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rerank.features.parameters import Parameters, Settings
+from rerank.kernels import Array
+from rerank.parsers.dependency.network import IMPOSSIBLE, Network
+from rerank.parsers.dependency.neural_inputs import InputTable, length_batches
+from rerank.parsers.dependency.neural_training import train_neural
+from rerank.parsers.dependency.spanning import graph_of, k_best_trees
+from rerank.treebanks.sentence import Sentence
+from rerank.treebanks.trees import ROOT_LABEL, Trees
+
+_BATCH = 1500
+_HEADS = 8
+_LABELS = 3
+
+
+class _Batch(NamedTuple):
+    sentences: list[int]
+    arcs: Tensor  # log probabilities [row, dependent, head]
+    label_states: Tensor
+
+
+class NeuralChart:
+    """A tree's score is the sum of the log probabilities of its arcs and of their labels."""
+
+    @torch.inference_mode()
+    def __init__(self, network: Network, table: InputTable, own_labels: int) -> None:
+        self._network, self._lengths, self._own_labels = network, table.lengths, own_labels
+        self._batches = []
+        for batch in length_batches(table.lengths, np.argsort(-table.lengths), _BATCH):
+            arcs, label_states, _ = network(table.inputs(batch, np.zeros_like(batch)))
+            self._batches.append(_Batch(batch.tolist(), arcs, label_states.contiguous()))
+
+    def _labels(self, batch: _Batch, rows: Tensor, heads: Tensor, dependents: Tensor) -> Tensor:
+        """Log probabilities [arc, label]."""
+        scores = self._network.label_scores(batch.label_states, rows, heads, dependents)
+        scores = scores[:, : self._own_labels]
+        allowed = (heads == 0)[:, None] == (torch.arange(self._own_labels) == ROOT_LABEL)
+        return scores.masked_fill(~allowed, IMPOSSIBLE).log_softmax(-1)
+
+    def _likely_arcs(self, batch: _Batch) -> Tensor:
+        """A mask like `batch.arcs`: each word's best heads, and the word before, so a tree exists."""
+        width = batch.arcs.shape[1]
+        likely = torch.zeros_like(batch.arcs, dtype=torch.bool)
+        likely.scatter_(2, batch.arcs.topk(min(_HEADS, width)).indices, True)
+        positions = torch.arange(width)
+        likely[:, positions[1:], positions[:-1]] = True
+        lengths = torch.from_numpy(self._lengths[batch.sentences])
+        is_word = (positions > 0) & (positions <= lengths[:, None])
+        return likely & is_word[:, :, None] & (batch.arcs > IMPOSSIBLE / 2)
+
+    @torch.inference_mode()
+    def nbest(self, count: int) -> list[Trees]:
+        lists = {}
+        for batch in self._batches:
+            where = rows, dependents, heads = self._likely_arcs(batch).nonzero(as_tuple=True)
+            top = self._labels(batch, rows, heads, dependents).topk(min(_LABELS, self._own_labels))
+            arc, choice = (top.values > IMPOSSIBLE / 2).nonzero(as_tuple=True)
+            scores = (batch.arcs[where][arc] + top.values[arc, choice]).numpy()
+            labels = top.indices[arc, choice].int().numpy()
+            edge_heads, edge_dependents = heads[arc].numpy(), dependents[arc].numpy()
+            starts = np.searchsorted(rows[arc].numpy(), np.arange(len(batch.sentences) + 1))
+            for s, span in zip(batch.sentences, map(slice, starts, starts[1:])):
+                graph = graph_of(
+                    self._lengths[s], edge_heads[span], edge_dependents[span], scores[span]
+                )
+                edges = k_best_trees(graph, count)
+                lists[s] = trees = Trees(graph.heads[edges], labels[span][edges])
+                trees.heads[:, 0] = trees.labels[:, 0] = 0
+        return [lists[s] for s in range(len(lists))]
+
+    @torch.inference_mode()
+    def score(self, candidates: Sequence[Trees]) -> list[Array]:
+        scores = {}
+        for batch in self._batches:
+            # Candidates share most arcs; each distinct one is labelled once.
+            used = np.zeros(batch.arcs.shape, bool)
+            cells = [
+                (row, np.arange(1, self._lengths[s] + 1), candidates[s].heads[:, 1:])
+                for row, s in enumerate(batch.sentences)
+            ]
+            for cell in cells:
+                used[cell] = True
+            rows, dependents, heads = map(torch.from_numpy, used.nonzero())
+            labels = self._labels(batch, rows, heads, dependents).numpy()
+            numbers = used.cumsum().reshape(used.shape) - 1
+            for s, cell in zip(batch.sentences, cells):
+                arcs = batch.arcs.numpy()[cell].sum(1, dtype=float)
+                chosen = labels[numbers[cell], candidates[s].labels[:, 1:]]
+                scores[s] = np.column_stack([arcs, chosen.sum(1, dtype=float)])
+        return [scores[s] for s in range(len(scores))]
+
+
+class NeuralParser:
+    COST: ClassVar[int] = 2500
+    SETTINGS: ClassVar[Settings] = {
+        "rare_threshold": 3,
+        "least_count": 4,
+        "most_features": 30_000,
+        "most_parts": 300,
+        "spelling": [
+            *("shape", "prefix1", "prefix2", "prefix3", "prefix5"),
+            *("suffix1", "suffix2", "suffix3", "suffix4", "coda1", "inner1"),
+        ],
+        "embedding": 96,
+        "hidden": 160,
+        "layers": 2,
+        "arc": 192,
+        "label": 96,
+        "rank": 32,
+        "iterations": 2,
+        "dropout": 0.3,
+        "input_dropout": 0.2,
+        "feature_dropout": 0.2,
+        "lexical_scale": 0.05,
+        "tagging_weight": 0.2,
+        "epochs": 40,
+        "small_treebank": 20_000,
+        "fine_tuning_share": 0.4,
+        "batch": 400,
+        "rate": 4e-3,
+        "fine_tuning_rate": 2e-3,
+        "decay": 0.05,
+        "beta2": 0.95,
+        "cooling": 0.8,
+    }
+    train = staticmethod(train_neural)
+
+    def __init__(self, parameters: Parameters) -> None:
+        settings, arrays = self._parameters = parameters
+        # Building a network draws random numbers; the caller's generator must not notice.
+        with torch.random.fork_rng([]):
+            network = Network(settings, len(arrays["vocabulary"]), len(settings["parts"]))
+        weights = {name: torch.from_numpy(arrays[name]) for name in network.state_dict()}
+        network.load_state_dict(weights, assign=True)
+        self._network = network.eval()
+
+    def chart(self, sentences: Sequence[Sentence]) -> NeuralChart:
+        table = InputTable(sentences, self._parameters)
+        return NeuralChart(self._network, table, self._parameters.settings["own_labels"])

@@ -1,0 +1,90 @@
+"""Tagged sentences as the network's inputs."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import numpy as np
+import torch
+
+from rerank.features.parameters import Parameters, Settings
+from rerank.features.spelling import SPELLING, spelling_table, tag_parts
+from rerank.features.templates import find
+from rerank.kernels import Array
+from rerank.parsers.dependency.network import Inputs
+from rerank.parsers.replacement import replace_rare
+from rerank.treebanks.sentence import Sentence, Tag, Word, words_of
+
+
+def lexical_hashes(words: Sequence[Word], settings: Settings, arrays: dict[str, Array]) -> Array:
+    """Hashes [word, feature] of the word or its replacement, the lemma and the spelling."""
+    columns = [SPELLING.index(name) for name in settings["spelling"]]
+    spelling = spelling_table(word.form for word in words)[:, columns]
+    table = np.column_stack([*replace_rare(words, arrays), spelling])
+    # The same letters are one feature as a prefix and another as a suffix.
+    return table + np.arange(table.shape[1], dtype=np.uint32)
+
+
+def padded_width(length: int) -> int:
+    """Room for a sentence and the root, in few sizes: torch compiles kernels for each shape.
+
+    >>> [padded_width(length) for length in (1, 14, 15, 16, 40)]
+    [2, 16, 16, 18, 44]
+    """
+    step = 1 << max(1, int(length).bit_length() - 4)
+    return (length // step + 1) * step
+
+
+def length_batches(lengths: Array, order: Array, size: int) -> Iterator[Array]:
+    """Cut `order`, which sorts the sentences by falling length, into batches of `size` words."""
+    start = 0
+    while start < len(order):
+        end = start + max(1, size // padded_width(lengths[order[start]]))
+        yield order[start:end]
+        start = end
+
+
+class InputTable:
+    """Indices of the features of many sentences, a row a word. Row 0 pads and is the root."""
+
+    def __init__(self, sentences: Sequence[Sentence], parameters: Parameters) -> None:
+        settings, arrays = parameters
+        words = words_of(sentences)
+        self.lengths = np.array([len(sentence) for sentence in sentences])
+        self._starts = np.cumsum(self.lengths) - self.lengths
+        indices = find(arrays["vocabulary"], lexical_hashes(words, settings, arrays))
+        self._lexical = torch.from_numpy(np.pad(indices, ((1, 0), (0, 0))))
+        self._classes = {part: index for index, part in enumerate(settings["parts"])}
+        self._parts = self.part_table([word.tags for word in words])
+
+    def part_table(self, tags: Sequence[Sequence[tuple[Tag, float]]]) -> torch.Tensor:
+        """The probability [row, part] of each part, from each word's tags with theirs."""
+
+        @cache
+        def columns(tag: Tag) -> list[int]:
+            return [self._classes[part] for part in tag_parts(tag) if part in self._classes]
+
+        width = len(self._classes)
+        cells, amounts = [], []
+        for row, alternatives in enumerate(tags, 1):
+            for tag, probability in alternatives:
+                for column in columns(tag):
+                    cells.append(row * width + column)
+                    amounts.append(probability)
+        table = torch.zeros((len(tags) + 1) * width, dtype=torch.float16)
+        table.index_add_(0, torch.tensor(cells, dtype=torch.long), torch.tensor(amounts).half())
+        return table.view(-1, width)
+
+    def rows(self, batch: Array) -> torch.Tensor:
+        """The row [sentence, position] of each word of the sentences in `batch`."""
+        positions = np.arange(padded_width(self.lengths[batch].max()))
+        is_word = (positions > 0) & (positions <= self.lengths[batch, None])
+        return torch.from_numpy(is_word * (self._starts[batch, None] + positions))
+
+    def inputs(self, batch: Array, sources: Array) -> Inputs:
+        rows = self.rows(batch)
+        return Inputs(
+            self._lexical[rows],
+            self._parts[rows].float(),
+            torch.from_numpy(sources),
+            torch.from_numpy(self.lengths[batch] + 1),
+        )

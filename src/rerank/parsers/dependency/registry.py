@@ -1,0 +1,14 @@
+"""The dependency parsers, and which of them each preset runs."""
+
+from rerank.parsers.dependency.easy_first import EasyFirstParser
+from rerank.parsers.dependency.interface import Parser
+from rerank.parsers.dependency.neural import NeuralParser
+from rerank.parsers.dependency.sparse import SparseParser
+
+PARSERS: dict[str, type[Parser]] = {
+    "neural": NeuralParser,
+    "sparse": SparseParser,
+    "easy_first": EasyFirstParser,
+}
+PRESETS = {"fast": ["neural"], "balanced": list(PARSERS)}
+"""From the cheapest up. Each list starts with the one before it."""

@@ -1,0 +1,43 @@
+"""Rare-word replacement: a parser sees a rare word as its predicted morphological tag."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from rerank.features.parameters import Parameters
+from rerank.features.spelling import MORPHOLOGY, morphology_table
+from rerank.features.templates import find, stable_hash
+from rerank.kernels import Array
+from rerank.treebanks.sentence import Treebank, Word, words_of
+
+_TAG, _UPOS = MORPHOLOGY.index("tag"), MORPHOLOGY.index("upos")
+
+
+def _lexical_hashes(words: Sequence[Word]) -> tuple[Array, Array]:
+    forms = np.array([stable_hash(word.form.lower()) for word in words], np.uint32)
+    lemmas = np.array([stable_hash(word.lemma.lower()) for word in words], np.uint32)
+    return forms, lemmas
+
+
+def frequent_words(
+    treebanks: Sequence[Treebank], threshold: int, start: Parameters | None
+) -> dict[str, Array]:
+    """Sorted hashes of the forms and lemmas seen `threshold` times, or frequent for `start`."""
+    words = [word for treebank in treebanks for word in words_of(treebank.sentences)]
+    arrays = {}
+    for name, hashes in zip(("frequent_forms", "frequent_lemmas"), _lexical_hashes(words)):
+        frequent = [value for value, n in Counter(hashes.tolist()).items() if n >= threshold]
+        earlier = start.arrays[name].tolist() if start else []
+        arrays[name] = np.unique(np.array(frequent + earlier, np.uint32))
+    return arrays
+
+
+def replace_rare(words: Sequence[Word], arrays: dict[str, Array]) -> tuple[Array, Array]:
+    """Hashes of each word's form, or its tag if rare, and of its lemma, or its UPOS if rare."""
+    forms, lemmas = _lexical_hashes(words)
+    tags = morphology_table(word.tag for word in words)
+    return (
+        np.where(find(arrays["frequent_forms"], forms), forms, tags[:, _TAG]),
+        np.where(find(arrays["frequent_lemmas"], lemmas), lemmas, tags[:, _UPOS]),
+    )

@@ -1,0 +1,52 @@
+"""Results as tables for a terminal."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+
+def _print_table(header: Sequence[str], rows: Iterable[tuple[str, Iterable[float]]]) -> None:
+    columns = [Column(name, justify="right") for name in header[1:]]
+    table = Table(header[0], *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name, values in rows:
+        table.add_row(name, *(f"{value:.2f}" for value in values))
+    Console(highlight=False).print(table)
+
+
+def print_scores(scores: dict[str, dict[str, float]]) -> None:
+    rows = ((name, score.values()) for name, score in scores.items())
+    _print_table(["Metric", "Precision", "Recall", "F1"], rows)
+
+
+def print_oracle(report: dict[str, Any]) -> None:
+    merged, reranked = report["merged"], report["reranked"]
+    lists = {**report["parsers"], "merged": merged}
+    _print_table(
+        ["Oracle LAS", *(f"n = {n}" for n in merged["curve"])],
+        ((name, result["curve"].values()) for name, result in lists.items()),
+    )
+    print()
+    rows = [(name, [result["las"], result["oracle"]]) for name, result in report["parsers"].items()]
+    rows.append(("merged and blended, plain sum", [report["sum"]["las"], merged["oracle"]]))
+    rows.append((f"reranked, n = {reranked['n']}", [reranked["las"], reranked["oracle"]]))
+    _print_table(["LAS", "1-best", "Oracle"], rows)
+
+
+def dev_scores(manifest: dict[str, Any]) -> str:
+    return ", ".join(f"{name} {score:.2f}" for name, score in manifest["dev"].items())
+
+
+def print_models(models: dict[str, dict[str, Any]]) -> None:
+    for language, manifest in models.items():
+        print(f"{language}: {manifest['folder']}")
+        if "error" in manifest:
+            print(f"  unusable: {manifest['error']}")
+            continue
+        print(f"  preset:   {manifest['preset']}")
+        print(f"  licence:  {manifest['licence'] or 'not stated; that of its data applies'}")
+        for file in manifest["data"]:
+            print(f"  {file['role'] + ':':9} {file['file']}, {file['words']:,} words")
+        print(f"  on dev:   {dev_scores(manifest)}")

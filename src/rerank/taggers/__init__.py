@@ -1,0 +1,1 @@
+"""Tokenizer, morphological tagger and lemmatizer."""

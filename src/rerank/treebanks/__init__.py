@@ -1,0 +1,1 @@
+"""Sentences and trees, their file formats, folds and metrics."""

@@ -1,0 +1,180 @@
+"""Words, sentences and treebanks."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+BLANK = "_"
+ROOT = "root"
+MAX_WORDS = 1000
+"""The longest sentence we take: the parsers' time is cubic in its length."""
+
+
+class Tag(NamedTuple):
+    """A morphological tag. In training, "" marks a column that the file does not annotate."""
+
+    upos: str
+    xpos: str
+    feats: str
+
+    def features(self) -> dict[str, str]:
+        """
+        >>> Tag("NOUN", "NN", "Case=Nom|Number=Sing").features()
+        {'Case': 'Nom', 'Number': 'Sing'}
+        """
+        if self.feats in ("", BLANK):
+            return {}
+        return dict(feature.partition("=")[::2] for feature in self.feats.split("|"))
+
+
+@dataclass(slots=True)
+class Word:
+    """A syntactic word with its CoNLL-U columns. `head` is a word's `id`, or 0 for the root."""
+
+    id: int
+    form: str
+    lemma: str = BLANK
+    upos: str = BLANK
+    xpos: str = BLANK
+    feats: str = BLANK
+    head: int | None = None
+    deprel: str = BLANK
+    misc: str = BLANK
+    start: int | None = None
+    end: int | None = None
+    tags: tuple[tuple[Tag, float], ...] = field(default=(), repr=False)
+    """The tagger's choice and its likeliest alternatives, with their probabilities."""
+    gold: Tag | None = field(default=None, repr=False)
+    """In the parsers' training data, the tag that the predicted one took the place of."""
+
+    @property
+    def tag(self) -> Tag:
+        return Tag(self.upos, self.xpos, self.feats)
+
+
+class Token(NamedTuple):
+    """A piece of the text, standing for the words with ids `first` to `last`."""
+
+    first: int
+    last: int
+    form: str
+    misc: str
+
+    @property
+    def space_after(self) -> bool:
+        return "SpaceAfter=No" not in self.misc.split("|")
+
+
+@dataclass(slots=True)
+class Alternative:
+    """One tree of an n-best list, with the reranker's probability and each parser's score."""
+
+    rank: int
+    probability: float
+    heads: list[int]
+    deprels: list[str]
+    scores: dict[str, float]
+
+
+@dataclass(slots=True)
+class Sentence:
+    words: list[Word]
+    multiwords: list[Token] = field(default_factory=list)
+    comments: list[str] = field(default_factory=list)
+    """Whole lines, with their `#`."""
+    nbest: list[Alternative] = field(default_factory=list)
+    place: str = field(default="", compare=False, repr=False)
+    """`file:line`, for messages."""
+    lines: list[int] = field(default_factory=list, compare=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[Word]:
+        return iter(self.words)
+
+    def tokens(self) -> Iterator[Token]:
+        multiwords = {token.first: token for token in self.multiwords}
+        covered = 0
+        for word in self.words:
+            if word.id > covered:
+                token = multiwords.get(word.id) or Token(word.id, word.id, word.form, word.misc)
+                covered = token.last
+                yield token
+
+    @property
+    def text(self) -> str:
+        return "".join(token.form + " " * token.space_after for token in self.tokens()).rstrip(" ")
+
+    def comment(self, key: str) -> str | None:
+        """The value of the comment `# key = value`."""
+        for line in self.comments:
+            name, equals, value = line[1:].partition("=")
+            if equals and name.strip() == key:
+                return value.strip()
+        return None
+
+    def line_of(self, word: Word) -> str:
+        """`file:line` of a word of a sentence that was read from CoNLL-U."""
+        return f"{self.place.rpartition(':')[0]}:{self.lines[word.id - 1]}"
+
+    def bare(self) -> "Sentence":
+        """A copy that has the tokens, comments and MISC, and no annotation."""
+        words = [Word(w.id, w.form, misc=w.misc, start=w.start, end=w.end) for w in self.words]
+        return Sentence(words, list(self.multiwords), list(self.comments), place=self.place)
+
+
+@dataclass
+class Treebank:
+    """The sentences of one training file."""
+
+    name: str
+    sentences: list[Sentence]
+    columns: frozenset[str]
+    """The columns that the file annotates, of lemma, upos, xpos, feats and head."""
+    source: int = 0
+    """0 for the conventions that output follows; each pretraining file has its own number."""
+
+    @cached_property
+    def size(self) -> int:
+        return sum(map(len, self.sentences))
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that a trainer can see."""
+        digest = hashlib.sha256(repr((self.source, sorted(self.columns))).encode())
+        for sentence in self.sentences:
+            words = [(w.form, w.lemma, *w.tag, w.head, w.deprel, w.misc, w.tags) for w in sentence]
+            digest.update(json.dumps([words, sentence.multiwords]).encode())
+        return digest.hexdigest()
+
+    def having(self, sentences: list[Sentence]) -> "Treebank":
+        return Treebank(self.name, sentences, self.columns, self.source)
+
+
+def annotated_columns(sentences: list[Sentence]) -> frozenset[str]:
+    return frozenset(
+        column
+        for column in ("lemma", "upos", "xpos", "feats", "head")
+        if any(getattr(word, column) not in (BLANK, None) for s in sentences for word in s.words)
+    )
+
+
+def words_of(sentences: Iterable[Sentence]) -> list[Word]:
+    return [word for sentence in sentences for word in sentence.words]
+
+
+def batches(sentences: Iterable[Sentence], words: int = 10_000) -> Iterator[list[Sentence]]:
+    """Runs of sentences with about so many words. Long ones count more: their charts are square."""
+    batch, size = [], 0
+    for sentence in sentences:
+        batch.append(sentence)
+        size += len(sentence) + len(sentence) ** 2 // 500
+        if size >= words:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,61 @@
+"""The bundled model. The expected analyses are model-labelled."""
+
+import pytest
+
+import rerank
+from rerank import storage
+from rerank.treebanks.conllu import read_conllu
+from rerank.treebanks.metrics import score_sentences
+
+
+def test_is_small_and_credited():
+    assert sum(path.stat().st_size for path in (storage.BUNDLED / "de").iterdir()) < 30_000_000
+    assert rerank.models()["de"]["licence"] == "CC BY-SA 4.0"
+
+
+def test_parses(german, validate):
+    document = german.parse("Den Hund bringt der Mann zum Tierarzt.")
+    assert [(w.form, w.lemma, w.upos, w.head, w.deprel) for w in document[0]] == [
+        ("Den", "der", "DET", 2, "det"),
+        ("Hund", "Hund", "NOUN", 3, "obj"),
+        ("bringt", "bringen", "VERB", 0, "root"),
+        ("der", "der", "DET", 5, "det"),
+        ("Mann", "Mann", "NOUN", 3, "nsubj"),
+        ("zu", "zu", "ADP", 8, "case"),
+        ("dem", "der", "DET", 8, "det"),
+        ("Tierarzt", "Tierarzt", "NOUN", 3, "obl"),
+        (".", ".", "PUNCT", 3, "punct"),
+    ]
+    validate(document.to_conllu())
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Wir treffen uns z. B. am 3. Mai bei Dr. Weber.", "Danach gehen wir essen."],
+        ["Er sagte: „Ich komme morgen.“", "Dann ging er."],
+        ["»Wo bist du?«, fragte sie.", "»Im Garten.«", "Sie lachte."],
+        [
+            "„Komm her!“ rief er.",
+            "Es war im Jahr 1999.",
+            "Im 19. Jahrhundert gab es ca. 300 Häuser.",
+        ],
+    ],
+)
+def test_sentence_ends(german, sentences):
+    assert [sentence.text for sentence in german.tag(" ".join(sentences))] == sentences
+
+
+def test_a_period_stays_on_abbreviations_and_ordinals(german):
+    [sentence] = german.tag("„Dr. Weber zahlt z. B. 3,5 oder 1.000 Euro am 3. Mai.“")
+    expected = "„ Dr. Weber zahlt z. B. 3,5 oder 1.000 Euro am 3. Mai . “"
+    assert " ".join(token.form for token in sentence.tokens()) == expected
+
+
+def test_the_manifest_has_the_true_dev_scores(german, corpora, validate):
+    gold = read_conllu(corpora / "de_gsd" / "dev.conllu")
+    parsed = rerank.Document(german.annotate(gold))
+    scores = score_sentences(gold, parsed)
+    for name, score in german.manifest["dev"].items():
+        assert scores[name].f1 == pytest.approx(score, abs=0.1)
+    validate(parsed.to_conllu())

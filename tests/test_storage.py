@@ -1,0 +1,69 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import rerank
+from rerank import storage
+from rerank.features.parameters import Parameters
+
+
+@pytest.mark.parametrize("shape", [(0,), (7,), (100, 77), (5000,)])
+def test_round_trip(shape):
+    weights = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    weights[:70] = 0
+    arrays = {
+        "weights": weights,
+        "exact": weights.astype(float),
+        "hashes": np.arange(9, dtype=np.uint32),
+    }
+    settings, found = storage.decode(storage.encode(Parameters({"wört": [1]}, arrays)))
+    assert settings == {"wört": [1]}
+    assert {name: (a.dtype, a.shape) for name, a in found.items()} == {
+        n: (a.dtype, a.shape) for n, a in arrays.items()
+    }
+    np.testing.assert_allclose(found["weights"], weights, atol=0.02)
+    assert (found["exact"] == weights).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("manifest.json", lambda data: data[:50], "damaged manifest"),
+        ("manifest.json", lambda data: b"[]", "damaged manifest"),
+        (
+            "manifest.json",
+            lambda data: json.dumps(json.loads(data) | {"labels": 3}).encode(),
+            "damaged manifest",
+        ),
+        (
+            "manifest.json",
+            lambda data: data.replace(b'"format": 1', b'"format": 99'),
+            "upgrade rerank",
+        ),
+        ("sparse.safetensors", lambda data: data[:-1], "sparse.safetensors: damaged"),
+    ],
+)
+def test_a_damaged_model_is_refused(model, tmp_path, name, damage, message):
+    folder = shutil.copytree(model.folder, tmp_path / "copy")
+    (folder / name).write_bytes(damage((folder / name).read_bytes()))
+    with pytest.raises(rerank.RerankError, match=message):
+        rerank.load(folder).parse("Des bakes rimot.")
+
+
+def test_a_failed_save_leaves_the_old_model(model, tmp_path):
+    folder = shutil.copytree(model.folder, tmp_path / "copy")
+    with pytest.raises(KeyboardInterrupt), storage.new_folder(folder, replace_model=True) as new:
+        (new / "half").touch()
+        raise KeyboardInterrupt
+    assert list(tmp_path.iterdir()) == [folder]
+    assert rerank.load(folder).manifest == model.manifest
+
+
+def test_a_model_is_not_replaced_with_other_files_in_its_folder(model, tmp_path):
+    folder = shutil.copytree(model.folder, tmp_path / "copy")
+    storage.check_destination(folder, replace_model=True)
+    (folder / "notes.txt").touch()
+    with pytest.raises(rerank.RerankError, match=r"notes\.txt"):
+        storage.check_destination(folder, replace_model=True)

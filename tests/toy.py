@@ -1,0 +1,88 @@
+"""A small invented language with case, agreement, contractions and crossing arcs.
+
+Its annotation is model-labelled: it follows from the rules below.
+"""
+
+import itertools
+import random
+
+import numpy as np
+
+from rerank.treebanks.conllu import format_conllu, tree_fault
+from rerank.treebanks.sentence import Sentence, Token, Treebank, Word, annotated_columns
+
+SYLLABLES = ["ba", "ke", "lü", "mo", "ri", "sä", "tu", "vo"]
+STEMS = ["".join(pair) for pair in itertools.product(SYLLABLES, repeat=2)]
+CASES = {"Nom": "s", "Acc": "m", "Dat": "l"}
+
+
+def sentence(rng, number):
+    """Built from nodes [form, lemma, upos, feats, head node, deprel]."""
+    stem = rng.choice(STEMS)
+    verb = [stem + "t", stem + "n", "VERB", "Tense=Pres", None, "root"]
+
+    def phrase(case, deprel):
+        stem, ending = rng.choice(STEMS), CASES[case]
+        noun = [stem + ending, stem, "NOUN", f"Case={case}", verb, deprel]
+        nodes = [["de" + ending, "de", "DET", f"Case={case}", noun, "det"], noun]
+        if case == "Dat":
+            nodes.insert(0, ["na", "na", "ADP", "_", noun, "case"])
+        return nodes
+
+    phrases = [phrase("Nom", "nsubj"), phrase("Acc", "obj"), phrase("Dat", "obl")][
+        : rng.randint(1, 3)
+    ]
+    subject = phrases[0][-1]
+    rng.shuffle(phrases)
+    nodes = [*phrases[0], verb, *itertools.chain(*phrases[1:])]
+    if rng.random() < 0.3:
+        stem = rng.choice(STEMS)
+        nodes.append([stem + "ig", stem + "ig", "ADJ", "Degree=Pos", subject, "amod"])
+    nodes.append([".", ".", "PUNCT", "_", verb, "punct"])
+    ids = {id(node): i for i, node in enumerate(nodes, 1)}
+    words = [
+        Word(i, form, lemma, upos, upos[0], feats, ids.get(id(head), 0), deprel)
+        for i, (form, lemma, upos, feats, head, deprel) in enumerate(nodes, 1)
+    ]
+    words[0].form = words[0].form.capitalize()
+    words[-2].misc = "SpaceAfter=No"
+    contractions = [Token(w.id, w.id + 1, w.form + "l", "_") for w in words if w.upos == "ADP"]
+    result = Sentence(words, contractions)
+    result.comments = [f"# sent_id = {number}", f"# text = {result.text}"]
+    return result
+
+
+def sentences(count, seed=0):
+    rng = random.Random(seed)
+    return [sentence(rng, number) for number in range(1, count + 1)]
+
+
+def treebank(count, seed=0, source=0, without=()):
+    found = sentences(count, seed)
+    for word in itertools.chain(*found):
+        word.tags = ((word.tag, 1.0),)
+        for column in without:
+            setattr(word, column, None if column == "head" else "_")
+    return Treebank("toy", found, annotated_columns(found), source)
+
+
+def write(path, found):
+    path.write_text("".join(map(format_conllu, found)), encoding="utf-8")
+    return path
+
+
+def all_trees(words):
+    """The heads, with a 0 in front, of every single-rooted tree."""
+    for heads in itertools.product(range(words + 1), repeat=words):
+        if not tree_fault(list(heads)):
+            yield np.array([0, *heads], np.int32)
+
+
+def finite_difference(function, weights, index, step=1e-2):
+    """The slope of `function()` along one of the `weights` that it reads."""
+    value, ends = weights[index], []
+    for sign in (1, -1):
+        weights[index] = value + sign * step
+        ends.append(function())
+    weights[index] = value
+    return (ends[0] - ends[1]) / (2 * step)
