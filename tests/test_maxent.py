@@ -19,22 +19,30 @@ def test_gradient_against_finite_differences():
     data, weights, penalties = lists(10, 3), np.linspace(-1, 1, 5), np.arange(5.0)
 
     def loss():
-        return maxent.loss(weights, data, maxent.targets(data), penalties)
+        return maxent.loss(weights, data, penalties)
 
     slopes = [toy.finite_difference(lambda: loss()[0], weights, i, 1e-5) for i in range(5)]
     assert loss()[1] == pytest.approx(slopes, abs=1e-5)
 
 
 def test_fit_finds_the_weights_behind_the_gains():
-    weights = maxent.fit(lists(300, 1), np.array([0.01, 0.01, np.inf]))
+    weights = maxent.fit(lists(300, 1), np.array([1, 1, np.inf]), np.ones(3))
     assert weights[0] > 0.5
-    assert weights[1] == pytest.approx(-weights[0], rel=0.05)
+    assert weights[1] == pytest.approx(-weights[0], rel=0.2)
     assert weights[2] == 0
 
 
 def test_cross_validation_drops_only_the_useless_group():
     groups = np.array(["scores", "useful", *["noise"] * 40])
-    assert maxent.cross_validate(lists(90, 40), np.arange(90) % 3, groups, 2).groups == [
-        "scores",
-        "useful",
-    ]
+    problem = maxent.Problem(lists(90, 40), groups, 2, 1.0 * (groups == "scores"))
+    choice, _ = maxent.cross_validate(problem, np.arange(90) % 3)
+    assert choice.groups == ["scores", "useful"]
+
+
+def test_calibration_recovers_the_true_odds():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(3000, 4))
+    winners = (2.5 * scores + rng.gumbel(size=scores.shape)).argmax(1)
+    gains = (np.arange(4) == winners[:, None]).ravel() - 1
+    data = maxent.Lists(None, np.full(3000, 4), gains)
+    assert maxent.calibrate(data, scores.ravel()) == pytest.approx(2.5, rel=0.1)

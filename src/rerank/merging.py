@@ -4,89 +4,83 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank.kernels import Array, kernel
+from rerank import crossover
+from rerank.features.linear import MAX_CLASSES
+from rerank.kernels import Array
 from rerank.parsers.dependency.interface import Chart
-from rerank.parsers.dependency.spanning import graph_of, k_best_trees
 from rerank.treebanks.trees import Candidates, Trees
 
-_LABELS = 1024
+
+class _Pool:
+    """The distinct trees of one sentence, in order of appearance."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[bytes, int] = {}
+        self._scores: list[Array] = []
+        self._scored = 0
+
+    def add(self, trees: Trees) -> list[int]:
+        """The number of each tree in the pool."""
+        codes = trees.heads * MAX_CLASSES + trees.labels
+        rows = codes.view(f"V{codes[0].nbytes}").ravel().tolist()
+        return [self._numbers.setdefault(row, len(self._numbers)) for row in rows]
+
+    def trees(self, start: int = 0) -> Trees:
+        rows = list(self._numbers)
+        codes = np.frombuffer(b"".join(rows[start:]), np.int32).reshape(-1, len(rows[0]) // 4)
+        return Trees(*np.divmod(codes, MAX_CLASSES))
+
+    def unscored(self) -> Trees:
+        return self.trees(self._scored)
+
+    def add_scores(self, scores: Array) -> None:
+        self._scores.append(scores)
+        self._scored += len(scores)
+
+    def scores(self) -> Array:
+        return np.concatenate(self._scores)
+
+    def sums(self) -> Array:
+        return self.scores().sum((1, 2), np.float32)
 
 
-@kernel
-def _edge_votes(heads: Array, labels: Array, ranks: Array, count: int) -> tuple[Array, Array]:
-    """The distinct labelled arcs as sorted codes, and how early the parsers list each."""
-    trees, n = heads.shape
-    codes, votes = np.empty(trees * n, np.int64), np.empty(trees * n)
-    earliest = np.empty((trees, ranks.shape[1]), np.int64)
-    end = 0
-    for word in range(1, n):
-        start = end
-        for tree in range(trees):
-            code = (word * n + heads[tree, word]) * _LABELS + labels[tree, word]
-            edge = start
-            while edge < end and codes[edge] != code:
-                edge += 1
-            if edge == end:
-                codes[edge], earliest[edge - start] = code, 2 * count
-                end += 1
-            for parser in range(ranks.shape[1]):
-                if 0 < ranks[tree, parser] < earliest[edge - start, parser]:
-                    earliest[edge - start, parser] = ranks[tree, parser]
-        for edge in range(start, end):
-            votes[edge] = -0.5 * np.log(earliest[edge - start, 0])
-            for parser in range(ranks.shape[1]):
-                votes[edge] -= np.log(earliest[edge - start, parser])
-    return codes[:end], votes[:end]
+def _score(charts: Sequence[Chart], pools: Sequence[_Pool]) -> None:
+    new = [pool.unscored() for pool in pools]
+    for pool, scores in zip(pools, zip(*(chart.score(new) for chart in charts))):
+        pool.add_scores(np.stack(scores, 1))
 
 
-def blends(trees: Trees, ranks: Array, count: int) -> Trees:
-    """The best spanning trees over the arcs of all lists (Sagae and Lavie, 2006).
-
-    In a long sentence each parser is right in other places, and no list holds the combination.
-    The first parser, the strongest, has half a vote more.
-    """
-    n = trees.heads.shape[1]
-    codes, votes = _edge_votes(*trees, ranks, count)
-    arcs, labels = np.divmod(codes, _LABELS)
-    graph = graph_of(n - 1, arcs % n, arcs // n, votes)
-    edges = k_best_trees(graph, count)
-    blended = Trees(graph.heads[edges], labels[edges].astype(np.int32))
-    blended.heads[:, 0] = blended.labels[:, 0] = 0
-    return blended
-
-
-def union(lists: Sequence[Trees]) -> tuple[Trees, Array]:
-    """The distinct trees in order of appearance, and their ranks [tree, list], 0 if absent."""
-    heads, labels = (np.concatenate(column) for column in zip(*lists))
-    codes = (heads * _LABELS + labels).view(f"V{heads.shape[1] * heads.itemsize}").ravel().tolist()
-    numbers: dict[bytes, int] = {}
-    rows = np.array([numbers.setdefault(code, len(numbers)) for code in codes])
-    ranks, first = np.zeros((len(numbers), len(lists)), np.int32), np.empty(len(numbers), np.int64)
-    first[rows] = np.arange(len(rows))
-    start = 0
-    for column, trees in enumerate(lists):
-        ranks[rows[start : start + len(trees.heads)], column] = range(1, len(trees.heads) + 1)
-        start += len(trees.heads)
-    return Trees(heads[first], labels[first]), ranks
+def _cross(charts: Sequence[Chart], pools: Sequence[_Pool], count: int) -> None:
+    grafts = [crossover.grafts(pool.trees(), pool.sums().argmax()) for pool in pools]
+    numbers = list(map(_Pool.add, pools, grafts))
+    _score(charts, pools)
+    for pool, grafted, own in zip(pools, grafts, numbers):
+        pool.add(crossover.combinations(grafted, pool.sums()[own], count))
+    _score(charts, pools)
 
 
 def merge(charts: Sequence[Chart], count: int) -> list[Candidates]:
-    """For each sentence, `count` trees from each parser and as many blends, without repeats."""
+    """For each sentence, `count` trees from each parser, and crossovers of them, without repeats."""
+    lists = list(zip(*(chart.nbest(count) for chart in charts)))
+    pools = [_Pool() for _ in lists]
+    listed = [[pool.add(trees) for trees in own] for pool, own in zip(pools, lists)]
+    _score(charts, pools)
+    if len(charts) > 1:
+        _cross(charts, pools, 2 * count)
     merged = []
-    for lists in zip(*(chart.nbest(count) for chart in charts)):
-        trees, ranks = union(lists)
-        if len(charts) > 1:
-            trees, ranks = union([*lists, blends(trees, ranks, count)])
-        merged.append((trees, ranks[:, : len(charts)].copy()))
-    scores = zip(*(chart.score([trees for trees, _ in merged]) for chart in charts))
-    return [
-        Candidates(*trees, np.stack(own, 1), ranks) for (trees, ranks), own in zip(merged, scores)
-    ]
+    for pool, own in zip(pools, listed):
+        scores = pool.scores()
+        ranks = np.zeros(scores.shape[:2], np.int32)
+        for parser, numbers in enumerate(own):
+            ranks[numbers, parser] = range(1, len(numbers) + 1)
+        merged.append(Candidates(*pool.trees(), scores, ranks))
+    return merged
 
 
 def extend(candidates: Candidates, more: Candidates) -> Candidates:
     """`candidates`, followed by those of `more` that are new, which get no ranks."""
-    _, ranks = union([Trees(*candidates[:2]), Trees(*more[:2])])
-    new = more.select(ranks[len(candidates.heads) :, 1] - 1)
+    pool = _Pool()
+    known = len(pool.add(Trees(*candidates[:2])))
+    new = more.select(np.array(pool.add(Trees(*more[:2]))) >= known)
     new.ranks[:] = 0
     return Candidates(*map(np.concatenate, zip(candidates, new)))

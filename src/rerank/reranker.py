@@ -45,15 +45,15 @@ def train_reranker(
     The sentences have predicted tags and gold trees.
     """
     features = CandidateFeatures(settings)
-    gains = [
-        correct_arcs(s, c.heads, c.labels, settings["labels"]) for s, c in zip(sentences, lists)
-    ]
+    labels = settings["labels"]
+    gains = [correct_arcs(s, c.heads, c.labels, labels) - len(s) for s, c in zip(sentences, lists)]
     matrix = features.matrix(sentences, lists).tocsr()
     matrix.eliminate_zeros()
     data = maxent.Lists(matrix, np.array([len(gain) for gain in gains]), np.concatenate(gains))
-    folds = assign_folds(sentences, _FOLDS)
-    choice = maxent.cross_validate(data, folds, features.groups, features.dense)
-    penalties = maxent.penalties_of(choice, features.groups, features.dense)
-    weights = maxent.fit(data.select(np.arange(len(lists)) < training), penalties)
+    problem = maxent.Problem(data, features.groups, features.dense, 0.5 * (features.groups == "scores"))
+    choice, held_out = maxent.cross_validate(problem, assign_folds(sentences, _FOLDS))
+    own = data.select(np.arange(len(lists)) < training)
+    weights = maxent.fit(own, problem.penalties(choice), problem.start)
+    weights *= maxent.calibrate(data, held_out)
     arrays = {"columns": np.flatnonzero(weights), "weights": weights[weights != 0]}
     return Parameters({**settings, **choice._asdict()}, arrays)

@@ -19,12 +19,13 @@ from rerank.progress import Meter
 from rerank.reranker import plain_reranker
 from rerank.stages import Job, Stages, load
 from rerank.taggers import lemmatizer, segmenter, splitter, tagger
+from rerank.taggers.tagset import with_tags
 from rerank.treebanks.metrics import score_sentences
 from rerank.treebanks.outputs import Document
 from rerank.treebanks.sentence import Sentence, Treebank
 from rerank.treebanks.trees import label_set
 
-LIST_SIZE = 8
+LIST_SIZE = 5
 """How many trees each parser adds to the merged list."""
 
 _PRETRAINING_FOLDS = 3
@@ -89,7 +90,7 @@ class Run:
         seed = self._options.seed
 
         def trainer(treebanks: list[Treebank]) -> dict[str, Job]:
-            if start is None and any(_tags(t) for t in treebanks if t.source):
+            if start is None and with_tags([t for t in treebanks if t.source]):
                 tagging = Job(
                     jobs.pretrain_and_train_tagger, (treebanks, tagger.SETTINGS, seed), 3, True
                 )
@@ -112,7 +113,7 @@ class Run:
         """Also predicts tags for all sentences that the parsers will learn from."""
         train, dev, pretrain, *_ = self._corpus
         start = None
-        if any(map(_tags, pretrain)):
+        if with_tags(pretrain):
             job = Job(
                 tagger.train_tagger, (pretrain, tagger.SETTINGS, self._options.seed), reports=True
             )
@@ -231,7 +232,3 @@ class Run:
                     sentence.nbest = alternatives(listed, sums, len(sums), self._parsers, labels)
                 (new / f"fold{number}.conllu").write_bytes(document.to_conllu().encode())
                 (new / f"fold{number}.jsonl").write_bytes(document.to_jsonl().encode())
-
-
-def _tags(treebank: Treebank) -> bool:
-    return bool(treebank.sentences and treebank.columns & {"upos", "xpos", "feats"})

@@ -60,10 +60,8 @@ def assert_gradient(learner, function, weights):
 @pytest.mark.parametrize("seed", range(4))
 def test_unbounded_hill_climbing_against_enumeration(seed):
     p = parts(*random_problem(seed))
-    edges = hill_climbing.prune(p, hill_climbing.first_order(p), hill_climbing.NO_TREE, 0.0)
-    found = hill_climbing.search(p, edges, 600, np.inf)
-    root = found.heads[0].tolist().index(0, 1)
-    expected = sparse_parts.tree_scores(p, *labelled_trees(lambda heads: heads[root] == 0)).sum(1)
+    found = hill_climbing.nbest(p, 600, np.inf)
+    expected = sparse_parts.tree_scores(p, *labelled_trees()).sum(1)
     assert sparse_parts.tree_scores(p, *found).sum(1) == pytest.approx(
         np.sort(expected)[::-1], abs=1e-4
     )

@@ -44,7 +44,7 @@ def test_probabilities_against_enumeration(unpruned):
     total = logsumexp(list(scores.values()))
     assert edge_marginals(pruned.trigrams)[1] == pytest.approx(total)
     tags, probabilities = crf.likeliest_tags(
-        *unpruned, TABLE, FORMS, np.array([0, 0, 1], np.uint32), 3
+        *unpruned, TABLE, FORMS, np.array([[0, 0, 0], [0, 1, 1], [1, 2, 2]], np.uint32), 3
     )
     for (word, rank), tag in np.ndenumerate(tags):
         expected = sum(np.exp(score - total) for path, score in scores.items() if path[word] == tag)

@@ -14,7 +14,7 @@ from scipy import sparse
 from rerank.features.arcs import agreement, distance_class
 from rerank.features.parameters import Settings
 from rerank.features.spelling import MORPHOLOGY, morphology_table
-from rerank.features.templates import Templates, compile_templates, fill_slots, token_keys
+from rerank.features.templates import Templates, compile_templates, fill_slots, stable_hash, token_keys
 from rerank.kernels import Array, inner, kernel
 from rerank.treebanks.sentence import Sentence, Tag
 from rerank.treebanks.trees import Candidates, is_ill_nested, is_projective, universal
@@ -26,6 +26,12 @@ SETTINGS: Settings = {
         "agreement": [f"@{name} @label" for name in ("number", "gender", "person")],
         "labels": ["@label", "@label @distance", "@label d.Case", "@label h.upos d.upos"],
         "valency": ["@frame d.upos", "@frame @label", "@label @above", "@label @crossing"],
+        "spans": [
+            *("@label l.upos", "@label r.upos", "@label l-1.upos", "@label r+1.upos", "@label @width"),
+            *("@label l-1.upos l.upos", "@label r.upos r+1.upos", "d.upos l.upos r.upos"),
+            *("@label l.mark r.mark", "@label l-1.mark r+1.mark", "@label l.mark r+1.mark"),
+        ],
+        "likeness": ["@label @alike", "@label @twins"],
         "votes": ["@votes", "@votes @label", "@votes @distance"],
     },
     "frame_labels": [
@@ -33,7 +39,8 @@ SETTINGS: Settings = {
     ],
 }
 _EXTRAS = (
-    *("label", "above", "frame", "crossing", "votes", "distance"),
+    *("label", "above", "frame", "crossing", "votes", "twins"),
+    *("width", "alike", "distance"),
     *("case", "number", "gender", "person"),
 )
 _ROOT_TAG = Tag("", "", "_")
@@ -111,15 +118,26 @@ class _ArcFeatures(NamedTuple):
     frame_bits: Array  # [label]
 
 
+@inner
+def _likeness(frame: int, other: int) -> int:
+    """Whether two frames have a subject, and whether they have a preposition or conjunction."""
+    return (frame & 3 > 0) + 2 * (other & 3 > 0) + 4 * (frame & 768 > 0) + 8 * (other & 768 > 0)
+
+
 @kernel
 def _word_contexts(c: Candidates, frame_bits: Array) -> Array:
-    """[tree, word]: the word's head, then the first five `_EXTRAS`."""
+    """[tree, word]: the word's head, the first six `_EXTRAS`, and the ends of its subtree."""
     trees, n = c.heads.shape
     favourites = _favourites(c.ranks)
-    contexts = np.zeros((trees, n, 6), np.int64)
+    contexts = np.zeros((trees, n, 9), np.int64)
     for tree in range(trees):
         heads, labels = c.heads[tree], c.labels[tree]
         for word in range(1, n):
+            above = word
+            while above:
+                contexts[tree, above, 7] = contexts[tree, above, 7] or word
+                contexts[tree, above, 8] = word
+                above = heads[above]
             context = contexts[tree, word]
             context[0], context[1], context[2] = heads[word], labels[word], labels[heads[word]]
             contexts[tree, heads[word], 3] |= frame_bits[labels[word]]
@@ -128,6 +146,10 @@ def _word_contexts(c: Candidates, frame_bits: Array) -> Array:
                 attached = c.heads[favourite, word] == heads[word]
                 labelled = attached and c.labels[favourite, word] == labels[word]
                 context[5] = 3 * context[5] + attached + labelled
+        for word in range(1, n):
+            # Conjuncts tend to have like dependents.
+            ours, theirs = contexts[tree, word, 3], contexts[tree, heads[word], 3]
+            contexts[tree, word, 6] = _likeness(ours, theirs)
     return contexts
 
 
@@ -155,11 +177,11 @@ def _arc_entries(f: _ArcFeatures, c: Candidates, table: Array) -> tuple[Array, A
     count = 0
     for tree, word in changes:
         for side in range(2):
-            head, label, above, frame, crossing, votes = contexts[side * tree, word]
+            head, label, above, frame, crossing, votes, twins, left, right = contexts[side * tree, word]
             code = agreement(table, head, word)
-            extras = (label, above, frame, crossing, votes, distance_class(head, word))
+            extras = (label, above, frame, crossing, votes, twins, distance_class(left, right + 1), (table[head, 1] == table[word, 1]) + 2 * (table[head, 5] == table[word, 5]) + 4 * (table[head, 7] == table[word, 7]), distance_class(head, word))
             digits = (code // 27, code // 9 % 3, code // 3 % 3, code % 3)
-            fill_slots(f.templates, keys, (head, word), extras + digits, slots[side])
+            fill_slots(f.templates, keys, (head, word, left, right), extras + digits, slots[side])
         for t in range(len(f.offsets)):
             for side in range(2 * (slots[0, t] != slots[1, t])):
                 rows[count], values[count] = tree, 2 * side - 1
@@ -180,7 +202,7 @@ class CandidateFeatures:
         bits = {label: 1 << bit for bit, label in enumerate(settings["frame_labels"])}
         self._unique = np.isin(settings["labels"], settings["unique_labels"])
         self._arcs = _ArcFeatures(
-            compile_templates([t for group in grouped for t in group], "hd", MORPHOLOGY, _EXTRAS),
+            compile_templates([t for group in grouped for t in group], "hdlr", ("mark", *MORPHOLOGY), _EXTRAS),
             np.array(
                 [self.dense + g * size for g, group in enumerate(grouped) for _ in group], int
             ),
@@ -195,6 +217,8 @@ class CandidateFeatures:
         entries, start = [], 0
         for sentence, candidates in zip(sentences, lists):
             table = morphology_table([_ROOT_TAG, *(word.tag for word in sentence.words)])
+            marks = [0, *(stable_hash(w.form) if w.upos == "PUNCT" else 0 for w in sentence)]
+            table = np.column_stack([np.array(marks, np.uint32), table])
             rows, columns, values = _arc_entries(self._arcs, candidates, table)
             entries.append((rows + start, columns, values))
             start += len(candidates.heads)

@@ -186,11 +186,11 @@ def prune(crf: Crf, weights: Array, table: Array, forms: Array, gold: Array) -> 
 
 @kernel
 def likeliest_tags(
-    crf: Crf, weights: Array, table: Array, forms: Array, upos: Array, count: int
+    crf: Crf, weights: Array, table: Array, forms: Array, columns: Array, count: int
 ) -> tuple[Array, Array]:
     """Tags and probabilities, both [word, count]; probability 0 pads.
 
-    The first tag has the highest sum of its own probability and that of its `upos`.
+    The first tag is right in the most `columns` [tag, column], by expectation.
     """
     nodes, bigrams, trigrams = prune(crf, weights, table, forms, np.empty(0, np.int64))
     marginals = state_marginals(bigrams, state_marginals(trigrams, edge_marginals(trigrams)[0]))
@@ -199,10 +199,11 @@ def likeliest_tags(
     for i in range(len(table)):
         start, end = nodes.starts[i + 2], nodes.starts[i + 3]
         for a in range(start, end):
-            utility[a - start] = marginals[a]
+            utility[a - start] = 0
             for b in range(start, end):
-                if upos[nodes.tags[a]] == upos[nodes.tags[b]]:
-                    utility[a - start] += min(marginals[b], 4 * marginals[a])
+                for column in range(columns.shape[1]):
+                    if columns[nodes.tags[a], column] == columns[nodes.tags[b], column]:
+                        utility[a - start] += min(marginals[b], 4 * marginals[a])
         for k in range(linear.best_indices(utility[: end - start], 0.0, best)):
             tags[i, k] = nodes.tags[start + best[k]]
             probabilities[i, k] = min(marginals[start + best[k]], 1.0)

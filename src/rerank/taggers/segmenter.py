@@ -3,7 +3,6 @@
 Sentences come first, because whether a period belongs to its word depends on them.
 """
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -50,13 +49,10 @@ SETTINGS: Settings = {
     "option_columns": ["choice"],
     "sentence_templates": _GAP + _SENTENCE,
     "token_templates": _GAP + _TOKEN,
-    # What is an abbreviation is a fact about the language, and no convention.
-    "shared_templates": [t for t in _GAP + _SENTENCE if re.search(r"c-1\.(lower|dotted|suffix)", t)],
     "most_raw_lines": 150_000,
 }
 _RAW_SOURCE = -1
 _KIND = atoms.COLUMNS.index("kind")
-_WORDLIKE = [stable_hash(kind) for kind in ("Lu", "Ll", "Lo")]
 
 
 class _Text(NamedTuple):
@@ -80,8 +76,7 @@ def _gaps(table: Array, rows: Array) -> Choices:
 def _chooser_settings(settings: Settings, kind: str) -> Settings:
     # Each source has its own copy of the features, which absorbs its own conventions.
     templates = settings[f"{kind}_templates"]
-    own = [f"{t} @source" for t in templates if t not in settings["shared_templates"]]
-    return {**settings, "templates": templates + own}
+    return {**settings, "templates": templates + [f"{t} @source" for t in templates]}
 
 
 class Segmenter:
@@ -199,13 +194,13 @@ def train_segmenter(
             text.ends_token[inner] = 2 * split.sum() > len(split)
         between_sentences, between_tokens = np.ones_like(inner), ~text.ends_sentence
         if source == _RAW_SOURCE:
-            between_sentences = ~np.isin(text.table[:, _KIND], _WORDLIKE)
-            # One sure boundary, before a final stop, keeps the lesson from teaching "never".
-            final = np.roll(text.ends_sentence, -1) & ~between_sentences
-            text.ends_token[final] = True
-            between_tokens = inner | final
+            # Plain text is sure about two kinds of period only: inner ones and those that end a line.
+            final = text.ends_sentence & (text.table[:, _KIND] == stable_hash("period"))
+            text.ends_token[np.roll(final, -1)] = True
+            between_sentences = np.roll(inner, 1) | final
+            between_tokens = inner | np.roll(final, -1)
         lessons["sentence"].append(
-            _lesson(text.table, between_sentences, text.ends_sentence, source)
+            _lesson(text.table, between_sentences, text.ends_sentence, max(source, 0))
         )
         table = _with_sentence_ends(text.table, text.ends_sentence)
         lessons["token"].append(_lesson(table, between_tokens, text.ends_token, source))

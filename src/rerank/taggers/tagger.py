@@ -18,20 +18,20 @@ from rerank.features.spelling import (
 from rerank.features.templates import compile_templates, token_keys
 from rerank.kernels import Array
 from rerank.taggers import crf
-from rerank.taggers.tagset import gold_tag, output_tags, tag_counts, written
+from rerank.taggers.tagset import gold_tag, output_tags, tag_counts, with_tags, written
 from rerank.treebanks.folds import Progress, epochs, no_progress
 from rerank.treebanks.sentence import Sentence, Tag, Treebank
 
 SETTINGS: Settings = {
     "bits": 22,
-    "epochs": 10,
+    "epochs": 14,
     "pretraining_epochs": 3,
-    "rate": 0.1,
-    "damping": 0.1,
+    "rate": 0.07,
+    "damping": 0.01,
     "coarse_weight": 1.0,
     "word_dropout": 0.3,
-    "max_nodes": 10,
-    "floor": 0.002,
+    "max_nodes": 12,
+    "floor": 0.0005,
     "word_templates": [
         *("@source", "w.lower @source", "w.suffix2 @source", "w.shape @source"),
         *(f"w.{column}" for column in SPELLING),
@@ -98,12 +98,13 @@ class Tagger:
         self._crf = build_crf(parameters.settings, tags, 0)
         self._weights = parameters.arrays["weights"]
         self._tags = [written(tag) for tag in tags]
-        self._upos = morphology_table(tags)[:, MORPHOLOGY.index("upos")].copy()
+        columns = [MORPHOLOGY.index(name) for name in ("upos", "morph", "tag")]
+        self._columns = np.ascontiguousarray(morphology_table(tags)[:, columns])
 
     def tag(self, sentence: Sentence) -> None:
         """Fill in UPOS, XPOS, FEATS and the alternatives to them."""
         indices, probabilities = crf.likeliest_tags(
-            self._crf, self._weights, *_spelling(sentence), self._upos, _ALTERNATIVES
+            self._crf, self._weights, *_spelling(sentence), self._columns, _ALTERNATIVES
         )
         for word, row, chances in zip(sentence.words, indices.tolist(), probabilities.tolist()):
             word.upos, word.xpos, word.feats = self._tags[row[0]]
@@ -123,7 +124,7 @@ def train_tagger(
 
     So a file without FEATS says nothing about them, and a foreign tag never competes with ours.
     """
-    treebanks = [t for t in treebanks if t.sentences and t.columns & set(Tag._fields)]
+    treebanks = with_tags(treebanks)
     pretraining = all(treebank.source for treebank in treebanks)
     tags = output_tags(treebanks)
     counts = Counter(part for tag in tag_counts(treebanks) for part in tag_parts(tag))

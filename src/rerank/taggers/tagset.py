@@ -16,6 +16,10 @@ def gold_tag(word: Word, treebank: Treebank) -> Tag:
     )
 
 
+def with_tags(treebanks: Sequence[Treebank]) -> list[Treebank]:
+    return [t for t in treebanks if t.sentences and t.columns & set(Tag._fields)]
+
+
 def tag_counts(treebanks: Sequence[Treebank]) -> Counter[Tag]:
     return Counter(gold_tag(word, t) for t in treebanks for word in words_of(t.sentences))
 

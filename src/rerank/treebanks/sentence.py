@@ -156,18 +156,23 @@ class Treebank:
 
 
 def annotated_columns(sentences: list[Sentence]) -> frozenset[str]:
-    return frozenset(
-        column
-        for column in ("lemma", "upos", "xpos", "feats", "head")
-        if any(getattr(word, column) not in (BLANK, None) for s in sentences for word in s.words)
-    )
+    """A column counts if any word has it; XPOS only if most sentences do.
+
+    XPOS that survives from one of a treebank's sources would split every tag in two.
+    """
+
+    def having(column: str) -> int:
+        return sum(any(getattr(w, column) not in (BLANK, None) for w in s.words) for s in sentences)
+
+    least = {"lemma": 0, "upos": 0, "xpos": len(sentences) // 2, "feats": 0, "head": 0}
+    return frozenset(column for column, count in least.items() if having(column) > count)
 
 
 def words_of(sentences: Iterable[Sentence]) -> list[Word]:
     return [word for sentence in sentences for word in sentence.words]
 
 
-def batches(sentences: Iterable[Sentence], words: int = 10_000) -> Iterator[list[Sentence]]:
+def batches(sentences: Iterable[Sentence], words: int = 5000) -> Iterator[list[Sentence]]:
     """Runs of sentences with about so many words. Long ones count more: their charts are square."""
     batch, size = [], 0
     for sentence in sentences:

@@ -9,7 +9,7 @@ from rerank.features.linear import Learner
 from rerank.kernels import Array, inner, kernel
 from rerank.parsers.dependency import transitions
 from rerank.parsers.dependency.hashed import combine
-from rerank.parsers.dependency.transitions import HEAD, LABEL, NEXT, Action, Scorer
+from rerank.parsers.dependency.transitions import FIELDS, HEAD, LABEL, NEXT, Action, Scorer
 from rerank.treebanks.trees import Trees
 
 _LABELS = 2
@@ -111,7 +111,7 @@ def _is_wrong(state: Array, gold: Array, head: int, dependent: int) -> bool:
 def search(s: Scorer, width: int, gold: Array, margin: float) -> Search:
     """Items with the same arcs are merged. With `gold` heads, each error scores a `margin` more."""
     n = len(s.table)
-    states = np.empty((2, width, n + 1, 8), np.int32)
+    states = np.empty((2, width, n + 1, FIELDS), np.int32)
     totals, keys = np.zeros((2, width), np.float32), np.zeros((2, width), np.int64)
     states[0, 0] = transitions.initial_state(n)
     actions, best = np.empty((n - 1, width, 4), np.int64), np.empty(n - 1)
@@ -156,7 +156,7 @@ def search(s: Scorer, width: int, gold: Array, margin: float) -> Search:
 @inner
 def _copy(state: Array, target: Array) -> None:
     for word in range(len(state)):
-        for field in range(8):
+        for field in range(FIELDS):
             target[word, field] = state[word, field]
 
 

@@ -64,21 +64,14 @@ def build_model(settings: Settings, count: int) -> Model:
 
 
 class EasyFirstChart:
-    def __init__(self, parameters: Parameters, model: Model, tables: list[Array]) -> None:
-        self._weights, self._width = parameters.arrays["weights"], parameters.settings["beam"]
-        self._model, self._tables = model, tables
-
-    def _scorer(self, table: Array) -> Scorer:
-        return sentence_scorer(self._model, self._weights, table, 0)
+    def __init__(self, scorers: list[Scorer], width: int) -> None:
+        self._scorers, self._width = scorers, width
 
     def nbest(self, count: int) -> list[Trees]:
-        return [beam.nbest(self._scorer(table), count, self._width) for table in self._tables]
+        return [beam.nbest(scorer, count, self._width) for scorer in self._scorers]
 
     def score(self, candidates: Sequence[Trees]) -> list[Array]:
-        return [
-            beam.tree_scores(self._scorer(table), *trees)
-            for table, trees in zip(self._tables, candidates)
-        ]
+        return [beam.tree_scores(s, *trees) for s, trees in zip(self._scorers, candidates)]
 
 
 class EasyFirstParser:
@@ -87,7 +80,7 @@ class EasyFirstParser:
         "bits": 22,
         "rare_threshold": 3,
         "epochs": 10,
-        "pretraining_epochs": 2,
+        "pretraining_epochs": 4,
         "rate": 0.05,
         "damping": 1.0,
         "dropout": 0.07,
@@ -107,8 +100,10 @@ class EasyFirstParser:
         self._model = build_model(parameters.settings, parameters.settings["own_labels"])
 
     def chart(self, sentences: Sequence[Sentence]) -> EasyFirstChart:
-        tables = word_tables(sentences, self._parameters.arrays)
-        return EasyFirstChart(self._parameters, self._model, tables)
+        settings, arrays = self._parameters
+        tables = word_tables(sentences, arrays)
+        scorers = [sentence_scorer(self._model, arrays["weights"], table, 0) for table in tables]
+        return EasyFirstChart(scorers, settings["beam"])
 
     @staticmethod
     def train(

@@ -19,7 +19,7 @@ from rerank.parsers.dependency.hashed import combine
 from rerank.parsers.dependency.sparse_parts import GRANDPARENT, NO_LABEL, SIBLING, Parts
 from rerank.treebanks.trees import ROOT_LABEL, Trees, dominates
 
-NO_TREE = Trees(np.empty((0, 0), np.int32), np.empty((0, 0), np.int32))
+_NO_TREE = Trees(np.empty((0, 0), np.int32), np.empty((0, 0), np.int32))
 _LABELS = 2
 _MOST_CLIMBS = 30
 
@@ -51,7 +51,7 @@ def prune(p: Parts, arcs: Array, gold: Trees, margin: float) -> Edges:
     A `gold` tree, if there is one, stays within reach, and every error scores a `margin` more.
     """
     n, width = len(arcs), _LABELS * (p.model.heads + 2)
-    edges = Edges(np.full((n, width), -1), np.zeros((n, width), np.int64), np.zeros((n, width)))
+    edges = Edges(np.full((n, width), -1), np.zeros((n, width), np.int64), np.full((n, width), -np.inf))
     heads, labels = np.empty(p.model.heads + 2, np.int64), np.empty(_LABELS, np.int64)
     scores = np.empty(p.model.labels, np.float32)
     for word in range(1, n):
@@ -80,14 +80,15 @@ def prune(p: Parts, arcs: Array, gold: Trees, margin: float) -> Edges:
 
 
 @kernel
-def _projective_start(p: Parts, edges: Edges) -> Array:
+def _projective_start(p: Parts, edges: Edges, reach: float) -> Array:
     """The edge [word] of the best projective tree, each arc with its best label."""
     n, width = edges.heads.shape
     arcs, rows = np.full((n, n), -np.inf, np.float32), np.zeros((n, n), np.int64)
     for word in range(1, n):
+        floor = edges.scores[word].max() - reach
         for edge in range(0, width, _LABELS):
             head = edges.heads[word, edge]
-            if head >= 0:
+            if head == word - 1 or (head >= 0 and edges.scores[word, edge] > floor):
                 arcs[head, word] = edges.scores[word, edge]
                 rows[head, word] = (word * width + edge) // _LABELS
     labels = edges.labels.ravel()[::_LABELS]
@@ -130,6 +131,33 @@ def _surroundings(p: Parts, heads: Array, labels: Array, word: int) -> float:
 
 
 @inner
+def _demotion(edges: Edges, tree: Array, word: int) -> tuple[int, int]:
+    """The root word, and its best edge from `word`, or -1 if all were pruned."""
+    root = 1
+    while edges.heads[root, tree[root]] != 0:
+        root += 1
+    for edge in range(edges.heads.shape[1]):
+        if edges.heads[root, edge] == word:
+            return root, edge
+    return root, -1
+
+
+@inner
+def _new_root_gain(p: Parts, edges: Edges, tree: Array, heads: Array, labels: Array, word: int) -> float:
+    """What making `word` the root, with the old root under it, gains beside its own arc."""
+    root, edge = _demotion(edges, tree, word)
+    if edge < 0:
+        return -np.inf
+    head, label = heads[word], labels[word]
+    gain = edges.scores[root, edge] - edges.scores[root, tree[root]]
+    gain -= parts.second_order_score(p, heads, labels)
+    heads[word], labels[word], heads[root], labels[root] = 0, ROOT_LABEL, word, edges.labels[root, edge]
+    gain += parts.second_order_score(p, heads, labels)
+    heads[word], labels[word], heads[root], labels[root] = head, label, 0, ROOT_LABEL
+    return gain
+
+
+@inner
 def _move_gains(
     p: Parts, edges: Edges, tree: Array, heads: Array, labels: Array, reach: float, gains: Array
 ) -> None:
@@ -140,9 +168,11 @@ def _move_gains(
             gains[word, edge] = -np.inf
             new = edges.heads[word, edge]
             gain = edges.scores[word, edge] - edges.scores[word, tree[word]]
-            if head == 0 or new <= 0 or edge == tree[word] or gain < -reach:
+            if head == 0 or new < 0 or edge == tree[word] or gain < -reach:
                 continue
-            if not dominates(heads, word, new):
+            if new == 0:
+                gains[word, edge] = gain + _new_root_gain(p, edges, tree, heads, labels, word)
+            elif not dominates(heads, word, new):
                 if np.isnan(now):
                     now = _surroundings(p, heads, labels, word)
                 heads[word], labels[word] = new, edges.labels[word, edge]
@@ -158,7 +188,8 @@ def search(p: Parts, edges: Edges, count: int, reach: float) -> Trees:
     trees, scores = np.empty((room, n), np.int64), np.empty(room, np.float32)
     heads, labels = np.zeros((room, n), np.int32), np.zeros((room, n), np.int32)
     gains, moves = np.empty((n, width), np.float32), np.empty(count + 2, np.int64)
-    trees[0] = _projective_start(p, edges)
+    for word, edge in enumerate(_projective_start(p, edges, reach)):
+        trees[0, word] = edge
     seen = np.empty(room, np.int64)
     queue = [(0.0, 0, 0)]  # minus the estimated score, a tree, and a move from it
     found = 0
@@ -167,7 +198,11 @@ def search(p: Parts, edges: Edges, count: int, reach: float) -> Trees:
         if (scores[:found] >= -estimate).sum() >= count:
             break
         tree = trees[found]
-        tree[:] = trees[parent]
+        for word in range(n):
+            tree[word] = trees[parent, word]
+        if edges.heads[move // width, move % width] == 0:
+            root, edge = _demotion(edges, tree, move // width)
+            tree[root] = edge
         tree[move // width] = move % width
         key, score = 1, 0.0
         for word in range(1, n):
@@ -186,6 +221,11 @@ def search(p: Parts, edges: Edges, count: int, reach: float) -> Trees:
     best = np.empty(count, np.int64)
     best = best[: linear.best_indices(scores[:found], -np.inf, best)]
     return Trees(heads[best], labels[best])
+
+
+def nbest(p: Parts, count: int, reach: float) -> Trees:
+    """An arc is out of reach if its own score is more than `reach` under that of its rival."""
+    return search(p, prune(p, first_order(p), _NO_TREE, 0.0), count, reach)
 
 
 @kernel

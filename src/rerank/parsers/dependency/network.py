@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from rerank.features.parameters import Settings
 
-IMPOSSIBLE = -1e4
+IMPOSSIBLE = -1e9
 
 
 class Inputs(NamedTuple):

@@ -99,11 +99,11 @@ class NeuralChart:
 
 
 class NeuralParser:
-    COST: ClassVar[int] = 2500
+    COST: ClassVar[int] = 3000
     SETTINGS: ClassVar[Settings] = {
-        "rare_threshold": 3,
-        "least_count": 4,
-        "most_features": 30_000,
+        "rare_threshold": 8,
+        "least_count": 2,
+        "most_features": 40_000,
         "most_parts": 300,
         "spelling": [
             *("shape", "prefix1", "prefix2", "prefix3", "prefix5"),
@@ -117,11 +117,12 @@ class NeuralParser:
         "rank": 32,
         "iterations": 2,
         "dropout": 0.3,
-        "input_dropout": 0.2,
+        "input_dropout": 0.3,
         "feature_dropout": 0.2,
         "lexical_scale": 0.05,
-        "tagging_weight": 0.2,
-        "epochs": 40,
+        "tagging_weight": 0.1,
+        "smoothing": 0.05,
+        "epochs": 52,
         "small_treebank": 20_000,
         "fine_tuning_share": 0.4,
         "batch": 400,

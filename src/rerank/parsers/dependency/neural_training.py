@@ -11,7 +11,7 @@ from rerank.features.parameters import Parameters, Settings
 from rerank.features.spelling import tag_parts
 from rerank.features.templates import find
 from rerank.kernels import Array
-from rerank.parsers.dependency.network import Network
+from rerank.parsers.dependency.network import IMPOSSIBLE, Network
 from rerank.parsers.dependency.neural_inputs import (
     InputTable,
     length_batches,
@@ -98,12 +98,17 @@ def train_neural(
         cells = torch.arange(len(gold))
         row, dependent = cells // arcs.shape[1], cells % arcs.shape[1]
         label_scores = network.label_scores(label_states, row, heads[gold], dependent)
-        labelling = functional.cross_entropy(label_scores, labels[gold], reduction="none")
+        labelling = functional.cross_entropy(
+            label_scores, labels[gold], reduction="none", label_smoothing=settings["smoothing"]
+        )
+        possible = arcs > IMPOSSIBLE / 2
+        any_head = ((arcs * possible).sum(-1) / possible.sum(-1)).flatten()
+        attaching = -arcs[row, dependent, heads[gold]] - settings["smoothing"] * any_head
         # Correcting the tagger is a second task, which teaches the encoder morphology.
         tagging = functional.binary_cross_entropy_with_logits(
             network.gold_parts(states).flatten(0, 1), gold_parts[gold].float(), reduction="none"
         ).sum(1)
-        total = labelling - arcs[row, dependent, heads[gold]] + settings["tagging_weight"] * tagging
+        total = attaching + labelling + settings["tagging_weight"] * tagging
         return total[gold > 0].sum() / settings["batch"]
 
     with torch.random.fork_rng([]):

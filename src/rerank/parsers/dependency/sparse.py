@@ -9,7 +9,7 @@ from rerank.features.templates import compile_templates, conjoin
 from rerank.kernels import Array
 from rerank.parsers.dependency import hill_climbing, sparse_parts
 from rerank.parsers.dependency.hashed import COLUMNS, train_hashed, word_tables
-from rerank.parsers.dependency.sparse_parts import ARC_EXTRAS, PAIR_EXTRAS, Model
+from rerank.parsers.dependency.sparse_parts import ARC_EXTRAS, PAIR_EXTRAS, Model, Parts
 from rerank.treebanks.folds import Progress
 from rerank.treebanks.sentence import Sentence, Treebank
 from rerank.treebanks.trees import Trees
@@ -90,27 +90,14 @@ def build_model(settings: Settings, labels: int) -> Model:
 
 
 class SparseChart:
-    def __init__(self, parameters: Parameters, model: Model, tables: list[Array]) -> None:
-        self._weights, self._reach = parameters.arrays["weights"], parameters.settings["reach"]
-        self._model, self._tables = model, tables
+    def __init__(self, parts: list[Parts], reach: float) -> None:
+        self._parts, self._reach = parts, reach
 
     def nbest(self, count: int) -> list[Trees]:
-        lists = []
-        for table in self._tables:
-            parts = sparse_parts.sentence_parts(self._model, self._weights, table, 0)
-            edges = hill_climbing.prune(
-                parts, hill_climbing.first_order(parts), hill_climbing.NO_TREE, 0.0
-            )
-            lists.append(hill_climbing.search(parts, edges, count, self._reach))
-        return lists
+        return [hill_climbing.nbest(parts, count, self._reach) for parts in self._parts]
 
     def score(self, candidates: Sequence[Trees]) -> list[Array]:
-        return [
-            sparse_parts.tree_scores(
-                sparse_parts.sentence_parts(self._model, self._weights, table, 0), *trees
-            )
-            for table, trees in zip(self._tables, candidates)
-        ]
+        return [sparse_parts.tree_scores(p, *trees) for p, trees in zip(self._parts, candidates)]
 
 
 class SparseParser:
@@ -118,15 +105,15 @@ class SparseParser:
     SETTINGS: ClassVar[Settings] = {
         "bits": 22,
         "rare_threshold": 3,
-        "epochs": 8,
-        "pretraining_epochs": 2,
+        "epochs": 7,
+        "pretraining_epochs": 4,
         "rate": 0.012,
         "damping": 1.0,
         "dropout": 0.1,
         "margin": 1.0,
         "pruner_weight": 1.0,
-        "heads": 9,
-        "reach": 2.0,
+        "heads": 8,
+        "reach": 1.2,
         "arc_templates": _ARC,
         "label_templates": _LABEL,
         "sibling_templates": _SIBLING,
@@ -139,8 +126,10 @@ class SparseParser:
         self._model = build_model(parameters.settings, parameters.settings["own_labels"])
 
     def chart(self, sentences: Sequence[Sentence]) -> SparseChart:
-        tables = word_tables(sentences, self._parameters.arrays)
-        return SparseChart(self._parameters, self._model, tables)
+        settings, arrays = self._parameters
+        tables = word_tables(sentences, arrays)
+        parts = [sparse_parts.sentence_parts(self._model, arrays["weights"], t, 0) for t in tables]
+        return SparseChart(parts, settings["reach"])
 
     @staticmethod
     def train(

@@ -22,7 +22,8 @@ from rerank.parsers.dependency.hashed import (
 )
 from rerank.treebanks.trees import ROOT_LABEL
 
-PREVIOUS, NEXT, HEAD, LABEL, FIRST_CHILD, LAST_CHILD, MARKER, CHILD_LABELS = range(8)
+PREVIOUS, NEXT, HEAD, LABEL, FIRST_CHILD, LAST_CHILD, MARKER, CHILD_LABELS, SIGNATURE = range(9)
+FIELDS = 9
 # The pair; their pending neighbours; the words pending between; the pair's children.
 ROLES = ("a", "b", "p", "n", "pp", "nn", "m", "af", "al", "bf", "bl", "am", "bm")
 EXTRAS = (
@@ -77,11 +78,12 @@ def sentence_scorer(model: Model, weights: Array, table: Array, source: int) -> 
 @kernel
 def initial_state(n: int) -> Array:
     """The state for a table of `n` rows. The root heads the pending list."""
-    state = np.zeros((n + 1, 8), np.int32)
+    state = np.zeros((n + 1, FIELDS), np.int32)
     for word in range(n + 1):
         state[word, PREVIOUS] = word - 1 if 0 < word < n else n
         state[word, NEXT] = min(word + 1, n)
         state[word, FIRST_CHILD] = state[word, LAST_CHILD] = state[word, MARKER] = n
+        state[word, SIGNATURE] = word
     state[n, LABEL] = -1
     return state
 
@@ -102,6 +104,11 @@ def apply(model: Model, state: Array, action: Action) -> None:
         state[head, LAST_CHILD] = dependent
     if model.markers[label]:
         state[head, MARKER] = min(state[head, MARKER], dependent)
+    # A hash of all that features see of the word's subtree.
+    signature = combine(head + 1, state[head, CHILD_LABELS] << 12)
+    for child in (state[head, FIRST_CHILD], state[head, LAST_CHILD], state[head, MARKER]):
+        signature = combine(signature, child * 2048 + state[child, LABEL])
+    state[head, SIGNATURE] = signature >> 16
 
 
 @inner
@@ -132,10 +139,10 @@ def _structure(state: Array, a: int, b: int) -> tuple[int, ...]:
 @inner
 def _key(state: Array, a: int, b: int) -> int:
     """Stands for all that the features see, so that derivations can share scores."""
-    key = 0
-    for value in _context(state, a, b) + _structure(state, a, b):
-        key = (key + value) * 0x100000001B3
-    return combine(1, key)
+    p, n = state[a, PREVIOUS], state[b, NEXT]
+    around = ((state[p, PREVIOUS] * 1024 + state[n, NEXT]) * 1024 + state[a, NEXT]) * 0x632BE59BD9B4E019
+    pair = state[a, SIGNATURE] * 0x2545F4914F6CDD1D + state[b, SIGNATURE] * 0x5851F42D4C957F2D
+    return combine(around + pair, state[p, CHILD_LABELS] << 42 | state[n, CHILD_LABELS] << 20 | p << 10 | n)
 
 
 @inner

@@ -1,0 +1,39 @@
+# DATA holds the corpora; docs/development.md describes its layout.
+DATA ?= ../shared/data
+VENV ?= .venv
+BIN = $(VENV)/bin
+GSD = $(DATA)/ud/de_gsd
+
+.PHONY: test lint german accuracy bench
+
+# Naming the torch release lets pip take a CPU build that it has been pointed to.
+$(BIN)/.installed: pyproject.toml
+	python3 -m venv $(VENV)
+	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[test,lint]'
+	touch $@
+
+test: $(BIN)/.installed
+	$(BIN)/pytest
+
+lint: $(BIN)/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+german: $(BIN)/.installed
+	$(BIN)/rerank train --lang de --train $(GSD)/train.conllu --dev $(GSD)/dev.conllu \
+		--pretrain $(GSD)/pretrain.conllu.gz $(GSD)/morphology.conllu $(GSD)/pud.conllu \
+		--raw $(DATA)/raw/de_wikipedia.txt.gz --licence 'CC BY-SA 4.0' --out src/rerank/bundled/de
+
+accuracy: $(BIN)/.installed
+	$(BIN)/python benchmarks/accuracy.py $(DATA)/ud build/models
+
+build/de.udpipe: | $(BIN)/.installed
+	mkdir -p build
+	$(BIN)/python benchmarks/udpipe_peer.py $@ $(GSD)/dev.conllu $(GSD)/train.conllu $(GSD)/pud.conllu
+
+bench: $(BIN)/.installed
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	$(MAKE) build/de.udpipe
+	$(BIN)/python benchmarks/speed.py $(DATA) build/de.udpipe

@@ -1,0 +1,52 @@
+"""Train with default settings and score the test sets. German uses the bundled model.
+
+python benchmarks/accuracy.py UD_FOLDER MODELS_FOLDER [TREEBANK...]
+"""
+
+import sys
+from pathlib import Path
+
+import rerank
+from rerank.treebanks.conllu import read_conllu
+from rerank.treebanks.metrics import score_sentences
+
+TREEBANKS = ("de_gsd", "hu_szeged", "fr_sequoia", "ko_gsd", "ru_taiga")
+
+
+def figures(model, test):
+    gold = read_conllu(test)
+    tokens = score_sentences(gold, list(model.annotate(gold)))
+    fast = score_sentences(gold, list(model.annotate(gold, preset="fast")))
+    text = score_sentences(gold, model.parse(" ".join(sentence.text for sentence in gold)))
+    report = rerank.oracle(model, test)
+    return {
+        **{name: tokens[name].f1 for name in ("UPOS", "UFeats", "Lemmas", "UAS", "LAS")},
+        "LAS, `fast`": fast["LAS"].f1,
+        **{f"Running text: {name}": text[name].f1 for name in ("Words", "Sentences", "LAS")},
+        **{f"{name}: LAS": own["las"] for name, own in report["parsers"].items()},
+        "Plain sum: LAS": report["sum"]["las"],
+        **{f"{name}: oracle": own["oracle"] for name, own in report["parsers"].items()},
+        "Merged: oracle": report["merged"]["curve"]["50"],
+        "Merged, with crossovers: oracle": report["merged"]["oracle"],
+    }
+
+
+def main(data, models, *treebanks):
+    columns = {}
+    for name in treebanks or TREEBANKS:
+        folder, out = Path(data, name), Path(models, name)
+        if name == "de_gsd":
+            model = rerank.load("de")
+        elif out.exists():
+            model = rerank.load(out)
+        else:
+            model = rerank.train(name[:2], folder, out=out)
+        columns[f"`{name}`"] = figures(model, folder / "test.conllu")
+    print("| |", " | ".join(columns), "|")
+    print("|---" * (len(columns) + 1) + "|")
+    for row in next(iter(columns.values())):
+        print(f"| {row} |", " | ".join(f"{column[row]:.2f}" for column in columns.values()), "|")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
