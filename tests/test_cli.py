@@ -7,7 +7,8 @@ import sys
 import pytest
 import toy
 
-ODD = "# Hash _ 😀 https://a.b/c?d=1 a\u00a0b so\u00adft \x07 a\u200bb |=\t漢字 <b> ...\n\n!\n\nEIN WORT\n"
+ODD = "# Hash _ 😀 https://a.b/c?d=1 a\u00a0b so\u00adft \x07 a\u200bb"
+ODD += " |=\t漢字 <b> ...\n\n!\n\nEIN WORT\n"
 
 
 @pytest.fixture

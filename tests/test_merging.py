@@ -1,6 +1,6 @@
 import numpy as np
-
 import toy
+
 from rerank import merging
 from rerank.treebanks.conllu import tree_fault
 from rerank.treebanks.trees import Trees
@@ -23,7 +23,9 @@ class Chart:
         return [trees(self.listed)]
 
     def score(self, candidates):
-        return [np.stack([(t.heads[:, 1:] == RIGHT).sum(1), 0 * t.heads[:, 0]], 1) for t in candidates]
+        return [
+            np.stack([(t.heads[:, 1:] == RIGHT).sum(1), 0 * t.heads[:, 0]], 1) for t in candidates
+        ]
 
 
 def test_crossover_joins_what_each_parser_has_right():
@@ -33,7 +35,7 @@ def test_crossover_joins_what_each_parser_has_right():
     assert merged.ranks[:3].tolist() == [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 1]]
     assert not merged.ranks[3:].any()
     assert len(np.unique(merged.heads, axis=0)) == len(merged.heads)
-    assert (merged.scores[:, :, 0].T == (merged.heads[:, 1:] == RIGHT).sum(1)).all()
+    assert ((merged.heads[:, 1:] == RIGHT).sum(1) == merged.scores[:, :, 0].T).all()
     assert RIGHT in merged.heads[:, 1:].tolist()
 
 

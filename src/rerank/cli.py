@@ -84,9 +84,28 @@ Jobs = Annotated[
 _MANY_FILES = ("--train", "--pretrain", "--raw")
 
 
+def _announce_compiling() -> None:
+    """Tell a person at a terminal why the first run after installing waits."""
+    from numba.core import event
+
+    class Notice(event.Listener):
+        due = sys.stderr.isatty()
+
+        def on_start(self, _: event.Event) -> None:
+            if self.due:
+                print("rerank: compiling, once only; it takes a minute", file=sys.stderr)
+            self.due = False
+
+        def on_end(self, _: event.Event) -> None:
+            """The end needs no notice."""
+
+    event.register("numba:compile", Notice())
+
+
 def _model(lang: str | None, folder: Path | None) -> "Model":
     from rerank import storage
 
+    _announce_compiling()
     if folder is not None and lang is None:
         return api.load(folder)
     if lang is not None and folder is None:
@@ -100,7 +119,7 @@ def _counted(sentences: Iterable[Sentence], shown: bool) -> Iterator[Sentence]:
     if not shown:
         yield from sentences
         return
-    with Console(stderr=True).status("starting; a first run compiles for a minute") as status:
+    with Console(stderr=True).status("loading") as status:
         words = 0
         for sentence in sentences:
             words += len(sentence)

@@ -62,10 +62,17 @@ def grafts(trees: Trees, base: int) -> Trees:
                 for w in range(n):
                     taken = w == word or (whole_group and groups[w] == groups[word])
                     source = tree if taken else base
-                    found.heads[count, w], found.labels[count, w] = heads[source, w], labels[source, w]
+                    found.heads[count, w], found.labels[count, w] = (
+                        heads[source, w],
+                        labels[source, w],
+                    )
                     if taken:
                         key = combine(key, (w * n + heads[tree, w]) * 2048 + labels[tree, w])
-                if count < room and key not in keys[:count] and _is_tree(found.heads[count], heads[base]):
+                if (
+                    count < room
+                    and key not in keys[:count]
+                    and _is_tree(found.heads[count], heads[base])
+                ):
                     keys[count] = key
                     count += 1
     return Trees(found.heads[:count].copy(), found.labels[:count].copy())
@@ -91,7 +98,10 @@ def combinations(grafted: Trees, scores: Array, count: int) -> Trees:
     trees = Trees(np.empty((2 * count, n), np.int32), np.empty((2 * count, n), np.int32))
     gains, order = np.full(2 * count, -np.inf, np.float32), np.empty(count, np.int64)
     for word in range(n):
-        trees.heads[0, word], trees.labels[0, word] = grafted.heads[0, word], grafted.labels[0, word]
+        trees.heads[0, word], trees.labels[0, word] = (
+            grafted.heads[0, word],
+            grafted.labels[0, word],
+        )
     gains[0] = order[0] = 0
     size = 1
     promising = np.empty(count + n // 4, np.int64)

@@ -4,12 +4,19 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import numba
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Casts. numba compiles a function anew for each integer type, and for each literal, that it is
+# called with; to the type checker they are all `int`.
+int32: Callable[[Any], int] = np.int32  # type: ignore[assignment]
+int64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+
+_OPTIONS: dict[str, Any] = {"cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_UNCOUNTED: dict[str, Any] = {**_OPTIONS, "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
@@ -22,4 +29,4 @@ def inner(function: Function) -> Function:
 
     Without reference counts, passing a tuple of arrays costs nothing in an inner loop.
     """
-    return numba.njit(**_OPTIONS, _nrt=False)(function)
+    return numba.njit(**_UNCOUNTED)(function)

@@ -50,7 +50,9 @@ def fit(lists: Lists, penalties: Array, start: Array) -> Array:
     The loss is not convex, so `start` should already rank well.
     """
     weights = np.zeros(len(penalties))
-    active = np.isfinite(penalties) & (np.bincount(lists.features.indices, minlength=len(weights)) > 0)
+    active = np.isfinite(penalties) & (
+        np.bincount(lists.features.indices, minlength=len(weights)) > 0
+    )
     if not active.any():
         return weights
     features = lists.features[:, active]
@@ -61,7 +63,10 @@ def fit(lists: Lists, penalties: Array, start: Array) -> Array:
     result = optimize.minimize(
         loss,
         start[active] / scales,
-        (Lists(features @ sparse.diags_array(scales), lists.sizes, regrets), penalties[active] * scales**2),
+        (
+            Lists(features @ sparse.diags_array(scales), lists.sizes, regrets),
+            penalties[active] * scales**2,
+        ),
         "L-BFGS-B",
         jac=True,
         options={"ftol": 1e-5, "maxiter": 100},
@@ -82,7 +87,9 @@ class Problem(NamedTuple):
     start: Array  # weights that rank well, and use only the first group
 
     def penalties(self, choice: Choice) -> Array:
-        penalties = np.where(np.arange(len(self.groups)) < self.dense, _DENSE_PENALTY, choice.penalty)
+        penalties = np.where(
+            np.arange(len(self.groups)) < self.dense, _DENSE_PENALTY, choice.penalty
+        )
         return np.where(np.isin(self.groups, choice.groups), penalties, np.inf)
 
 
@@ -98,7 +105,10 @@ def cross_validate(problem: Problem, folds: Sequence[int]) -> tuple[Choice, Arra
     """
     lists = problem.lists
     masks = [np.equal(folds, fold) for fold in sorted(set(folds))]
-    splits = [(lists.select(~mask), lists.select(mask).features, np.repeat(mask, lists.sizes)) for mask in masks]
+    splits = [
+        (lists.select(~mask), lists.select(mask).features, np.repeat(mask, lists.sizes))
+        for mask in masks
+    ]
     spread = _spread(lists, lists.features @ problem.start)
 
     def trial(choice: Choice, starts: list[Array]) -> tuple[float, Choice, list[Array], Array]:
@@ -107,7 +117,7 @@ def cross_validate(problem: Problem, folds: Sequence[int]) -> tuple[Choice, Arra
         for (_, held_out, rows), own in zip(splits, weights):
             scores[rows] = held_out @ own
         gain = lists.probabilities(2 * scores * spread / _spread(lists, scores)) @ lists.gains
-        return gain, choice, weights, scores
+        return float(gain), choice, weights, scores
 
     names = list(dict.fromkeys(problem.groups.tolist()))
     trials = (trial(Choice(names, penalty), [problem.start] * len(splits)) for penalty in PENALTIES)
@@ -120,7 +130,7 @@ def cross_validate(problem: Problem, folds: Sequence[int]) -> tuple[Choice, Arra
 
 
 def calibrate(lists: Lists, scores: Array) -> float:
-    """The factor that makes held-out `scores` the log odds of being flawless, in lists where one is."""
+    """The factor that best turns held-out `scores` into log odds of being the flawless one."""
     flawless = lists.gains == 0
     telling = flawless & (lists.each(np.add, 1.0 * flawless) < np.repeat(lists.sizes, lists.sizes))
 

@@ -51,7 +51,7 @@ def _score(charts: Sequence[Chart], pools: Sequence[_Pool]) -> None:
 
 
 def _cross(charts: Sequence[Chart], pools: Sequence[_Pool], count: int) -> None:
-    grafts = [crossover.grafts(pool.trees(), pool.sums().argmax()) for pool in pools]
+    grafts = [crossover.grafts(pool.trees(), int(pool.sums().argmax())) for pool in pools]
     numbers = list(map(_Pool.add, pools, grafts))
     _score(charts, pools)
     for pool, grafted, own in zip(pools, grafts, numbers):
@@ -60,7 +60,7 @@ def _cross(charts: Sequence[Chart], pools: Sequence[_Pool], count: int) -> None:
 
 
 def merge(charts: Sequence[Chart], count: int) -> list[Candidates]:
-    """For each sentence, `count` trees from each parser, and crossovers of them, without repeats."""
+    """For each sentence, `count` trees from each parser and their crossovers, each once."""
     lists = list(zip(*(chart.nbest(count) for chart in charts)))
     pools = [_Pool() for _ in lists]
     listed = [[pool.add(trees) for trees in own] for pool, own in zip(pools, lists)]

@@ -143,7 +143,7 @@ class Model:
         nbest: int = 1,
         keep_tags: bool = False,
     ) -> Iterator[Sentence]:
-        """Annotated copies of tokenized sentences, a batch at a time, each with an id and a text."""
+        """Annotated copies of tokenized sentences, each with an id and a text. It is lazy."""
         if not 1 <= nbest <= MAX_NBEST:
             raise RerankError(f"nbest must be from 1 to {MAX_NBEST}, not {nbest}")
         reranker = self.reranker(preset) if trees else None

@@ -15,8 +15,8 @@ SIZES = (1, 2, 5, 10, 20, MAX_NBEST)
 def oracle_report(model: Model, gold: Sequence[Sentence], preset: str | None) -> dict[str, Any]:
     """LAS in percent, with gold tokens and predicted tags.
 
-    An oracle at `n` picks the best of the first `n` trees of a parser, or of all parsers. Only the
-    merged oracles at the pipeline's `n` and at 50 also have the blended trees to pick from.
+    An oracle at `n` picks the best of the first `n` trees of a parser, or of all parsers. The
+    curves leave out crossovers; the merged and the reranked `oracle` have them to pick from.
     """
     reranker = model.reranker(preset)
     correct: Counter[tuple[str, int] | str] = Counter()
@@ -51,7 +51,7 @@ def oracle_report(model: Model, gold: Sequence[Sentence], preset: str | None) ->
             name: {"las": las[name, 1], "oracle": las[name, MAX_NBEST], "curve": curve(name)}
             for name in reranker.parsers
         },
-        "merged": {"las": las["sum"], "oracle": las["merged"], "curve": curve("")},
+        "merged": {"oracle": las["merged"], "curve": curve("")},
         "sum": {"las": las["sum"]},
         "reranked": {"las": las["reranked"], "n": reranker.list_size, "oracle": las["used"]},
     }

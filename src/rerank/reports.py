@@ -30,7 +30,7 @@ def print_oracle(report: dict[str, Any]) -> None:
     )
     print()
     rows = [(name, [result["las"], result["oracle"]]) for name, result in report["parsers"].items()]
-    rows.append(("merged and blended, plain sum", [report["sum"]["las"], merged["oracle"]]))
+    rows.append(("merged with crossovers, plain sum", [report["sum"]["las"], merged["oracle"]]))
     rows.append((f"reranked, n = {reranked['n']}", [reranked["las"], reranked["oracle"]]))
     _print_table(["LAS", "1-best", "Oracle"], rows)
 

@@ -33,7 +33,7 @@ class Reranker:
 def plain_reranker(settings: Settings) -> Parameters:
     """Ranks by the sum of the parsers' scores, and so needs no jackknifed lists."""
     columns = np.arange(2 * len(settings["parsers"]))
-    settings = {**settings, "arc_groups": {}, "groups": ["scores"]}
+    settings = {**settings, "word_groups": {}, "groups": ["scores"]}
     return Parameters(settings, {"columns": columns, "weights": np.ones(len(columns))})
 
 
@@ -50,7 +50,9 @@ def train_reranker(
     matrix = features.matrix(sentences, lists).tocsr()
     matrix.eliminate_zeros()
     data = maxent.Lists(matrix, np.array([len(gain) for gain in gains]), np.concatenate(gains))
-    problem = maxent.Problem(data, features.groups, features.dense, 0.5 * (features.groups == "scores"))
+    problem = maxent.Problem(
+        data, features.groups, features.dense, 0.5 * (features.groups == "scores")
+    )
     choice, held_out = maxent.cross_validate(problem, assign_folds(sentences, _FOLDS))
     own = data.select(np.arange(len(lists)) < training)
     weights = maxent.fit(own, problem.penalties(choice), problem.start)

@@ -22,7 +22,7 @@ from rerank.treebanks.sentence import Treebank
 
 _CACHE_BYTES = 2 * 2**30
 _PACKAGE = Path(__file__).parent
-_RERANKING = ("maxent.py", "reranker.py", "candidates.py")
+_RERANKING = {"maxent.py", "reranker.py", "candidates"}
 
 
 class Job(NamedTuple):
@@ -42,7 +42,9 @@ def load(path: Path) -> Parameters:
 @cache
 def _code_digest(reranks: bool) -> str:
     paths = [
-        path for path in sorted(_PACKAGE.rglob("*.py")) if reranks or path.name not in _RERANKING
+        path
+        for path in sorted(_PACKAGE.rglob("*.py"))
+        if reranks or not {path.name, path.parent.name} & _RERANKING
     ]
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 

@@ -1,4 +1,4 @@
-"""Model folders: a JSON manifest and a safetensors file for each component. Loading runs no code."""
+"""Model folders: a JSON manifest and a safetensors file a component. Loading runs no code."""
 
 import hashlib
 import json

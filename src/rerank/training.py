@@ -10,6 +10,7 @@ import numpy as np
 from rerank import jobs, storage
 from rerank.corpus import Corpus, with_trees
 from rerank.features import candidates
+from rerank.features.candidates.whole_tree import unique_labels
 from rerank.features.parameters import Settings
 from rerank.features.templates import HASH
 from rerank.jackknifing import Fold, Outcome, divide, jackknife
@@ -46,12 +47,14 @@ def _size(treebanks: Sequence[Treebank]) -> int:
 def _costs(corpus: Corpus, options: Options) -> dict[str, float]:
     """Each stage's work, roughly in microseconds, for the estimate of the time left."""
     own, foreign = _size(corpus.train), _size(corpus.pretrain)
-    parsers = sum(PARSERS[name].COST for name in PRESETS[options.preset])
+    parsers: float = sum(PARSERS[name].COST for name in PRESETS[options.preset])
+    # The neural parser makes fewer passes over a large treebank.
+    parsers *= min(1.0, (20_000 / own) ** 0.4)
     rounds = options.folds if options.preset != "fast" else 1
     return {
         "tokenizer": 100 * (own + foreign) + 2e7,
         "pretraining the tagger": 60 * foreign,
-        "taggers": 300 * own * options.folds + 2e7,
+        "taggers": 600 * own * options.folds + 2e7,
         "tags": 50 * own,
         "taggers for the pretraining data": 200 * foreign,
         "tags for the pretraining data": 50 * foreign,
@@ -168,7 +171,7 @@ class Run:
             "parsers": PRESETS[preset],
             "list_size": LIST_SIZE,
             "labels": self._labels,
-            "unique_labels": candidates.unique_labels(sentences, self._labels),
+            "unique_labels": unique_labels(sentences, self._labels),
         }
 
     def _train_rerankers(self, outcomes: list[Outcome]) -> dict[str, Path]:
@@ -200,7 +203,7 @@ class Run:
         components = self._train_tokenizer() | self._train_taggers()
         outcomes = self._train_parsers(0 if preset == "fast" else folds)
         components |= outcomes[-1].models | self._train_rerankers(outcomes)
-        manifest = {
+        manifest: storage.Manifest = {
             "rerank": version("rerank-parser"),
             "language": language,
             "licence": licence or self._corpus.licence,

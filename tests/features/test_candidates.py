@@ -2,6 +2,7 @@ import numpy as np
 
 from rerank import Sentence, Word
 from rerank.features import candidates
+from rerank.features.candidates.whole_tree import unique_labels
 from rerank.treebanks.trees import Candidates
 
 LABELS = ["root", "det", "nsubj", "obj"]
@@ -46,4 +47,4 @@ def test_unique_labels():
     sentence = Sentence(
         [Word(i, "x", head=h, deprel=label) for i, (h, label) in enumerate(arcs, 1)]
     )
-    assert candidates.unique_labels([sentence], LABELS) == ["root", "det", "nsubj"]
+    assert unique_labels([sentence], LABELS) == ["root", "det", "nsubj"]

@@ -17,7 +17,7 @@ SPACE = r"\s\p{Cc}\u200b\ufeff"
 _ATOM = regex.compile(
     rf"""(?:https?://|www\.)[^{SPACE}<>"\p{{Pi}}\p{{Pf}}]{{0,2000}}[\w/=]  # a web address
     | [\p{{L}}--[{_UNSPACED}]] [[\p{{L}}\p{{M}}\u00ad\u200c\u200d]--[{_UNSPACED}]]*+
-      (?: [\w.+-]{{0,64}} @ [\w-]{{1,64}} (?:\.[\w-]{{1,64}})+ )?           # letters, or an email address
+      (?: [\w.+-]{{0,64}} @ [\w-]{{1,64}} (?:\.[\w-]{{1,64}})+ )?  # letters, or an email
     | \d+
     | (?![{SPACE}]) \X""",
     regex.VERBOSE | regex.V1,

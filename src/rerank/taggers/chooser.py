@@ -5,6 +5,7 @@ among edit trees. Templates use the roles `c` (context), `o` (option) and the ex
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from rerank.features import linear
 from rerank.features.linear import Learner
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.templates import Templates, compile_templates, fill_keys, fill_slots
-from rerank.kernels import Array, inner, kernel
+from rerank.kernels import Array, inner, int64, kernel
 
 
 class Choices(NamedTuple):
@@ -75,7 +76,7 @@ def _weigh(
 def _log_probabilities(templates: Templates, weights: Array, choices: Choices) -> Array:
     scratch, scores = _scratch(templates, choices), np.empty(len(choices.options), np.float32)
     for choice in range(len(choices.rows)):
-        _weigh(templates, weights, choices, np.int64(0), choice, scratch, scores)
+        _weigh(templates, weights, choices, int64(0), choice, scratch, scores)
     return scores
 
 
@@ -113,7 +114,7 @@ class Chooser:
     def choose(self, choices: Choices) -> list[int]:
         """For each choice, the rank among its own options of the best one."""
         scores, starts = self.log_probabilities(choices), choices.starts.tolist()
-        return [int(scores[start:end].argmax()) for start, end in zip(starts, starts[1:])]
+        return [int(scores[start:end].argmax()) for start, end in pairwise(starts)]
 
 
 def train_chooser(lessons: Sequence[Lesson], settings: Settings, seed: int) -> Parameters:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -134,7 +135,7 @@ class Lemmatizer:
         ranks = self._chooser.choose(self._candidates.choices(unknown, candidates))
         lemmas.update(zip(unknown, [list(found)[rank] for found, rank in zip(candidates, ranks)]))
         for word, entry in zip(words, entries):
-            word.lemma = (lemmas[entry] or "").strip() or word.form
+            word.lemma = normalize("NFC", (lemmas[entry] or "").strip()) or word.form
 
 
 def train_lemmatizer(treebanks: Sequence[Treebank], settings: Settings, seed: int) -> Parameters:

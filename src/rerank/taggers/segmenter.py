@@ -103,7 +103,8 @@ class Segmenter:
 
 def _running_text(texts: Sequence[tuple[str, list[int]]], usage: dict[str, Array]) -> _Text:
     """From each sentence's text and the offsets at which its tokens end."""
-    forms, spaces, ends_sentence, ends_token = [], [], [], []
+    forms, spaces, ends_sentence = [], [], []
+    ends_token: list[bool] = []
     for text, token_ends in texts:
         found = split_atoms(text)
         forms += found.forms
@@ -128,7 +129,7 @@ def shows_spacing(treebank: Treebank) -> bool:
 
 
 def _guess_spacing(sentence: Sentence) -> tuple[str, list[int]]:
-    """For a treebank without `SpaceAfter`: punctuation other than an opening bracket clings left."""
+    """For a treebank without `SpaceAfter`: closing punctuation clings to the word before."""
     text, ends = "", []
     for token in sentence.tokens():
         clings = token.form in ",;:)]" or is_terminal(token.form) or text[-1:] in "(["
@@ -158,7 +159,7 @@ def _raw_text(lines: Sequence[str], usage: dict[str, Array]) -> _Text:
 
 
 def _before_inner_period(text: _Text) -> Array:
-    """Which atoms are abbreviations or ordinals, to judge by a period in mid-sentence after them."""
+    """Which atoms are abbreviations or ordinals, to judge by a period in mid-sentence."""
     kind, space, dotted = (
         text.table[:, atoms.COLUMNS.index(c)] for c in ("kind", "space", "dotted")
     )
@@ -194,7 +195,7 @@ def train_segmenter(
             text.ends_token[inner] = 2 * split.sum() > len(split)
         between_sentences, between_tokens = np.ones_like(inner), ~text.ends_sentence
         if source == _RAW_SOURCE:
-            # Plain text is sure about two kinds of period only: inner ones and those that end a line.
+            # Plain text is sure only about inner periods and those that end a line.
             final = text.ends_sentence & (text.table[:, _KIND] == stable_hash("period"))
             text.ends_token[np.roll(final, -1)] = True
             between_sentences = np.roll(inner, 1) | final

@@ -15,7 +15,7 @@ from rerank.features.spelling import (
     spelling_table,
     tag_parts,
 )
-from rerank.features.templates import compile_templates, token_keys
+from rerank.features.templates import compile_templates, conjoin, token_keys
 from rerank.kernels import Array
 from rerank.taggers import crf
 from rerank.taggers.tagset import gold_tag, output_tags, tag_counts, with_tags, written
@@ -33,14 +33,16 @@ SETTINGS: Settings = {
     "max_nodes": 12,
     "floor": 0.0005,
     "word_templates": [
-        *("@source", "w.lower @source", "w.suffix2 @source", "w.shape @source"),
+        *conjoin("@source", ", w.lower, w.suffix2, w.shape"),
         *(f"w.{column}" for column in SPELLING),
-        *("w.shape w-1.shape", "w.shape w+1.shape", "w.shape w.suffix1", "w.shape w.suffix3"),
-        *("w.prefix2 w.suffix2", "w.suffix1 w.length"),
-        *("w-1.lower", "w+1.lower", "w-2.lower", "w+2.lower"),
-        *("w-1.lower w.lower", "w.lower w+1.lower"),
-        *("w-1.suffix1", "w+1.suffix1", "w-1.suffix2", "w+1.suffix2", "w-1.suffix3", "w+1.suffix3"),
-        *("w-1.lower w.suffix2", "w.suffix2 w+1.suffix2", "w-1.suffix2 w.suffix2"),
+        *conjoin(
+            "",
+            """w.shape w-1.shape, w.shape w+1.shape, w.shape w.suffix1, w.shape w.suffix3,
+            w.prefix2 w.suffix2, w.suffix1 w.length, w-1.lower, w+1.lower, w-2.lower, w+2.lower,
+            w-1.lower w.lower, w.lower w+1.lower, w-1.suffix1, w+1.suffix1, w-1.suffix2,
+            w+1.suffix2, w-1.suffix3, w+1.suffix3, w-1.lower w.suffix2, w.suffix2 w+1.suffix2,
+            w-1.suffix2 w.suffix2""",
+        ),
     ],
     "bigram_templates": [
         *(f"a.{column} b.{column}" for column in ("upos", "xpos", "tag", "morph", "core")),

@@ -7,15 +7,17 @@ from typing import NamedTuple
 from unicodedata import category
 
 from rerank.errors import RerankError
-from rerank.treebanks.sentence import BLANK, Sentence, Word
-from rerank.treebanks.trees import universal
+from rerank.treebanks.sentence import BLANK, Sentence, Word, universal
 
 _CONTENT = frozenset(
-    ["nsubj", "obj", "iobj", "csubj", "ccomp", "xcomp", "obl", "vocative", "expl", "dislocated", "advcl", "advmod", "discourse", "nmod", "appos", "nummod", "acl", "amod", "conj", "fixed", "flat", "compound", "list", "parataxis", "orphan", "goeswith", "reparandum", "root", "dep"]
+    """nsubj obj iobj csubj ccomp xcomp obl vocative expl dislocated advcl advmod discourse nmod
+    appos nummod acl amod conj fixed flat compound list parataxis orphan goeswith reparandum root
+    dep""".split()
 )
 _FUNCTIONAL = frozenset(["aux", "cop", "mark", "det", "clf", "case", "cc"])
 _UNIVERSAL_FEATURES = frozenset(
-    ["PronType", "NumType", "Poss", "Reflex", "Foreign", "Abbr", "Gender", "Animacy", "Number", "Case", "Definite", "Degree", "VerbForm", "Mood", "Tense", "Aspect", "Voice", "Evident", "Polarity", "Person", "Polite"]
+    """PronType NumType Poss Reflex Foreign Abbr Gender Animacy Number Case Definite Degree VerbForm
+    Mood Tense Aspect Voice Evident Polarity Person Polite""".split()
 )
 
 Span = tuple[int, int]

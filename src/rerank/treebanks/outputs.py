@@ -1,4 +1,4 @@
-"""Parsed sentences as JSON Lines, and the n-best trees of a sentence as CoNLL-U."""
+"""Results with their n-best trees, as JSON Lines and as CoNLL-U."""
 
 import json
 from dataclasses import replace
@@ -39,7 +39,7 @@ def format_jsonl(sentence: Sentence) -> str:
 
 
 def format_nbest(sentence: Sentence) -> str:
-    """A CoNLL-U sentence for each tree. Later ones add their rank to the id, which must be unique."""
+    """A CoNLL-U sentence for each tree. Later ones add their rank to the id, to keep it unique."""
     blocks = []
     for tree in sentence.nbest:
         if tree.rank == 1:

@@ -168,6 +168,11 @@ def annotated_columns(sentences: list[Sentence]) -> frozenset[str]:
     return frozenset(column for column, count in least.items() if having(column) > count)
 
 
+def universal(label: str) -> str:
+    """A relation without its subtype, which is how LAS compares relations."""
+    return label.partition(":")[0]
+
+
 def words_of(sentences: Iterable[Sentence]) -> list[Word]:
     return [word for sentence in sentences for word in sentence.words]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rerank.kernels import Array, inner
-from rerank.treebanks.sentence import ROOT, Sentence, Treebank, words_of
+from rerank.treebanks.sentence import ROOT, Sentence, Treebank, universal, words_of
 
 ROOT_LABEL = 0
 """The index of `root` in every list of labels. The root word has it, and no other word."""
@@ -35,7 +35,7 @@ class Candidates(NamedTuple):
 
     def of_parsers(self, count: int) -> "Candidates":
         """What the first `count` parsers would have made of the sentence alone."""
-        heads, labels, scores, ranks = self.select(self.ranks[:, :count].any(1))
+        heads, labels, scores, ranks = self.select(np.flatnonzero(self.ranks[:, :count].sum(1)))
         return Candidates(heads, labels, scores[:, :count].copy(), ranks[:, :count].copy())
 
 
@@ -50,11 +50,6 @@ def gold_tree(sentence: Sentence, labels: dict[str, int]) -> Trees:
     heads = [0, *(word.head for word in sentence.words)]
     indices = [0, *(labels.get(w.deprel, -1) if w.head else ROOT_LABEL for w in sentence.words)]
     return Trees(np.array([heads], np.int32), np.array([indices], np.int32))
-
-
-def universal(label: str) -> str:
-    """A relation without its subtype, which is how LAS compares relations."""
-    return label.partition(":")[0]
 
 
 def correct_arcs(sentence: Sentence, heads: Array, labels: Array, names: Sequence[str]) -> Array:

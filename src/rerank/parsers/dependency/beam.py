@@ -6,7 +6,7 @@ import numpy as np
 
 from rerank.features import linear
 from rerank.features.linear import Learner
-from rerank.kernels import Array, inner, kernel
+from rerank.kernels import Array, inner, int64, kernel
 from rerank.parsers.dependency import transitions
 from rerank.parsers.dependency.hashed import combine
 from rerank.parsers.dependency.transitions import FIELDS, HEAD, LABEL, NEXT, Action, Scorer
@@ -43,17 +43,17 @@ def derive(s: Scorer, heads: Array, labels: Array) -> Derivation:
     derivation = Derivation(np.empty((n - 1, 3), np.int64), np.empty((n - 1, 2)))
     for step in range(n - 1):
         best, chosen, nearest = -np.inf, 0, 2
-        word = np.int64(state[0, NEXT])
+        word = int64(state[0, NEXT])
         while word != n:
-            head = np.int64(heads[word])
+            head = int64(heads[word])
             gap = 2 if waiting[word] else _gap(state, head, word)
             if not waiting[word] and gap <= nearest:
                 pair = transitions.attachment_scores(s, state, min(head, word), max(head, word))
                 score = pair[1] if head > word else pair[0]
                 if gap < nearest or score > best:
                     best, chosen, nearest = score, word, gap
-            word = np.int64(state[word, NEXT])
-        action = Action(np.int64(heads[chosen]), chosen, np.int64(labels[chosen]))
+            word = int64(state[word, NEXT])
+        action = Action(int64(heads[chosen]), chosen, int64(labels[chosen]))
         cell = transitions.label_cell(s, state, action.head, chosen)
         derivation.scores[step, 0] = best
         derivation.scores[step, 1] = s.labels.values[cell, action.label]
@@ -80,21 +80,21 @@ def _list_attachments(
 ) -> int:
     """Append to `arcs` [count, 3] (item, head, dependent) those over at most one pending word."""
     none = len(state) - 1
-    a = np.int64(state[0, NEXT])
+    a = int64(state[0, NEXT])
     if state[a, NEXT] == none:
         arcs[count, 0], arcs[count, 1], arcs[count, 2] = item, 0, a
-        scores[count] = transitions.attachment_scores(s, state, np.int64(0), a)[0]
+        scores[count] = transitions.attachment_scores(s, state, int64(0), a)[0]
         return count + 1
     while a != none:
         b = a
         for _ in range(2):
-            b = np.int64(state[b, NEXT])
+            b = int64(state[b, NEXT])
             if b != none:
                 scores[count], scores[count + 1] = transitions.attachment_scores(s, state, a, b)
                 for head, dependent in ((a, b), (b, a)):
                     arcs[count, 0], arcs[count, 1], arcs[count, 2] = item, head, dependent
                     count += 1
-        a = np.int64(state[a, NEXT])
+        a = int64(state[a, NEXT])
     return count
 
 

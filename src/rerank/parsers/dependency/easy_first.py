@@ -13,15 +13,16 @@ from rerank.parsers.dependency import beam
 from rerank.parsers.dependency.hashed import COLUMNS, train_hashed, word_tables
 from rerank.parsers.dependency.transitions import EXTRAS, ROLES, Model, Scorer, sentence_scorer
 from rerank.treebanks.folds import Progress
-from rerank.treebanks.sentence import Sentence, Treebank
-from rerank.treebanks.trees import Trees, universal
+from rerank.treebanks.sentence import Sentence, Treebank, universal
+from rerank.treebanks.trees import Trees
 
 _PAIR = """a.upos b.upos, a.core b.core, a.word, b.word, a.tag, b.tag, a.word b.upos, a.upos b.word,
     a.lemma b.core, a.core b.lemma, a.lemma b.lemma, a.tag b.upos, a.upos b.tag, a.ending b.upos,
     a.upos b.ending, a.rival b.upos, a.upos b.rival, a.upos b.upos @distance,
     a.upos b.upos @agreement, a.upos b.upos @source, a.upos b.upos @a_labels,
-    a.upos b.upos @b_labels, a.upos b.upos @a_edges, a.upos b.upos @b_edges, a.core b.upos @b_labels,
-    a.upos b.core @a_labels, a.upos b.upos am.word, a.upos b.upos bm.word, a.lemma bm.word,
+    a.upos b.upos @b_labels, a.upos b.upos @a_edges, a.upos b.upos @b_edges,
+    a.core b.upos @b_labels, a.upos b.core @a_labels,
+    a.upos b.upos am.word, a.upos b.upos bm.word, a.lemma bm.word,
     b.lemma am.word, a.upos b.upos af.word, a.upos b.upos bf.word, p.upos a.upos b.upos,
     a.upos b.upos n.upos"""
 _ACTION = conjoin(

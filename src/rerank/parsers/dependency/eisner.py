@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rerank.kernels import Array, kernel
+from rerank.kernels import Array, int64, kernel
 
 _COMPLETE, _INCOMPLETE, _SIBLINGS = range(3)
 
@@ -62,7 +62,7 @@ def _read_heads(splits: Array, root: int) -> Array:
     spans = [(_COMPLETE, root, 1), (_COMPLETE, root, n - 1)]
     while spans:
         kind, head, end = spans.pop()
-        split = np.int64(splits[kind, head, end])
+        split = int64(splits[kind, head, end])
         if kind == _SIBLINGS:
             spans.append((_COMPLETE, head, split))
             spans.append((_COMPLETE, end, split + 1))

@@ -12,7 +12,7 @@ import numpy as np
 
 from rerank.features import linear
 from rerank.features.linear import Learner
-from rerank.kernels import Array, inner, kernel
+from rerank.kernels import Array, inner, int64, kernel
 from rerank.parsers.dependency import sparse_parts as parts
 from rerank.parsers.dependency.eisner import best_projective_tree
 from rerank.parsers.dependency.hashed import combine
@@ -51,12 +51,14 @@ def prune(p: Parts, arcs: Array, gold: Trees, margin: float) -> Edges:
     A `gold` tree, if there is one, stays within reach, and every error scores a `margin` more.
     """
     n, width = len(arcs), _LABELS * (p.model.heads + 2)
-    edges = Edges(np.full((n, width), -1), np.zeros((n, width), np.int64), np.full((n, width), -np.inf))
+    edges = Edges(
+        np.full((n, width), -1), np.zeros((n, width), np.int64), np.full((n, width), -np.inf)
+    )
     heads, labels = np.empty(p.model.heads + 2, np.int64), np.empty(_LABELS, np.int64)
     scores = np.empty(p.model.labels, np.float32)
     for word in range(1, n):
         count = linear.best_indices(arcs[word], -np.inf, heads[: p.model.heads])
-        gold_head = np.int64(gold.heads[0, word]) if len(gold.heads) else word - 1
+        gold_head = int64(gold.heads[0, word]) if len(gold.heads) else word - 1
         for head in (word - 1, gold_head):
             if head not in heads[:count]:
                 heads[count] = head
@@ -102,7 +104,7 @@ def _projective_start(p: Parts, edges: Edges, reach: float) -> Array:
                         third = n if s == head else s
                         other = NO_LABEL if s == head else labels[rows[head, s]]
                         score = parts.pair_score(
-                            p, np.int64(SIBLING), head, word, third, labels[row], other
+                            p, int64(SIBLING), head, word, third, labels[row], other
                         )
                         siblings[row, s] = score
     heads = best_projective_tree(arcs, rows, siblings)
@@ -120,13 +122,13 @@ def _surroundings(p: Parts, heads: Array, labels: Array, word: int) -> float:
         total += parts.word_pair_score(p, kind, heads, labels, word)
     outer = parts.next_sibling(heads, head, word, -1 if word < head else 1)
     if outer < len(heads):
-        total += parts.word_pair_score(p, np.int64(SIBLING), heads, labels, outer)
+        total += parts.word_pair_score(p, int64(SIBLING), heads, labels, outer)
         heads[word] = -1
-        total -= parts.word_pair_score(p, np.int64(SIBLING), heads, labels, outer)
+        total -= parts.word_pair_score(p, int64(SIBLING), heads, labels, outer)
         heads[word] = head
     for child in range(1, len(heads)):
         if heads[child] == word:
-            total += parts.word_pair_score(p, np.int64(GRANDPARENT), heads, labels, child)
+            total += parts.word_pair_score(p, int64(GRANDPARENT), heads, labels, child)
     return total
 
 
@@ -143,7 +145,9 @@ def _demotion(edges: Edges, tree: Array, word: int) -> tuple[int, int]:
 
 
 @inner
-def _new_root_gain(p: Parts, edges: Edges, tree: Array, heads: Array, labels: Array, word: int) -> float:
+def _new_root_gain(
+    p: Parts, edges: Edges, tree: Array, heads: Array, labels: Array, word: int
+) -> float:
     """What making `word` the root, with the old root under it, gains beside its own arc."""
     root, edge = _demotion(edges, tree, word)
     if edge < 0:
@@ -151,7 +155,12 @@ def _new_root_gain(p: Parts, edges: Edges, tree: Array, heads: Array, labels: Ar
     head, label = heads[word], labels[word]
     gain = edges.scores[root, edge] - edges.scores[root, tree[root]]
     gain -= parts.second_order_score(p, heads, labels)
-    heads[word], labels[word], heads[root], labels[root] = 0, ROOT_LABEL, word, edges.labels[root, edge]
+    heads[word], labels[word], heads[root], labels[root] = (
+        0,
+        ROOT_LABEL,
+        word,
+        edges.labels[root, edge],
+    )
     gain += parts.second_order_score(p, heads, labels)
     heads[word], labels[word], heads[root], labels[root] = head, label, 0, ROOT_LABEL
     return gain
@@ -234,14 +243,14 @@ def add_loss_gradient(
 ) -> None:
     """A structured hinge loss, and one on each word's first-order heads, which do the pruning."""
     arcs = first_order(p)
-    wrong = search(p, prune(p, arcs, gold, margin), np.int64(1), reach)
+    wrong = search(p, prune(p, arcs, gold, margin), int64(1), reach)
     parts.add_tree_gradient(p, learner, wrong.heads[0], wrong.labels[0], 1.0)
     parts.add_tree_gradient(p, learner, gold.heads[0], gold.labels[0], -1.0)
     best = np.empty(1, np.int64)
     for word in range(1, len(arcs)):
-        head = np.int64(gold.heads[0, word])
+        head = int64(gold.heads[0, word])
         arcs[word, head] -= margin
         last = linear.best_indices(arcs[word], -np.inf, best) - 1
         if head not in best[: last + 1]:
-            parts.add_arc_gradient(p, learner, best[last], word, np.int64(0), pruner_weight)
-            parts.add_arc_gradient(p, learner, head, word, np.int64(0), -pruner_weight)
+            parts.add_arc_gradient(p, learner, best[last], word, int64(0), pruner_weight)
+            parts.add_arc_gradient(p, learner, head, word, int64(0), -pruner_weight)

@@ -46,7 +46,7 @@ class NeuralChart:
         return scores.masked_fill(~allowed, IMPOSSIBLE).log_softmax(-1)
 
     def _likely_arcs(self, batch: _Batch) -> Tensor:
-        """A mask like `batch.arcs`: each word's best heads, and the word before, so a tree exists."""
+        """Marks each word's best heads, and the word before it so that a tree exists."""
         width = batch.arcs.shape[1]
         likely = torch.zeros_like(batch.arcs, dtype=torch.bool)
         likely.scatter_(2, batch.arcs.topk(min(_HEADS, width)).indices, True)
@@ -132,7 +132,6 @@ class NeuralParser:
         "beta2": 0.95,
         "cooling": 0.8,
     }
-    train = staticmethod(train_neural)
 
     def __init__(self, parameters: Parameters) -> None:
         settings, arrays = self._parameters = parameters
@@ -146,3 +145,5 @@ class NeuralParser:
     def chart(self, sentences: Sequence[Sentence]) -> NeuralChart:
         table = InputTable(sentences, self._parameters)
         return NeuralChart(self._network, table, self._parameters.settings["own_labels"])
+
+    train = staticmethod(train_neural)

@@ -6,7 +6,7 @@ from rerank.parsers.dependency.neural import NeuralParser
 from rerank.parsers.dependency.sparse import SparseParser
 
 PARSERS: dict[str, type[Parser]] = {
-    "neural": NeuralParser,
+    "neural": NeuralParser,  # type: ignore[dict-item]  # mypy misreads an assigned staticmethod
     "sparse": SparseParser,
     "easy_first": EasyFirstParser,
 }

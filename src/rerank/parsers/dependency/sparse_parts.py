@@ -12,7 +12,7 @@ from rerank.features import linear
 from rerank.features.arcs import agreement, distance_class
 from rerank.features.linear import Learner
 from rerank.features.templates import Templates, fill_slots, stable_hash, token_keys
-from rerank.kernels import Array, inner, kernel
+from rerank.kernels import Array, inner, int64, kernel
 from rerank.parsers.dependency.hashed import (
     UPOS,
     Memo,
@@ -84,7 +84,7 @@ def sentence_parts(model: Model, weights: Array, table: Array, source: int) -> P
 @inner
 def _fill_arc(p: Parts, templates: Templates, keys: Array, head: int, dependent: int) -> None:
     before, after = p.counts[min(head, dependent) + 1], p.counts[max(head, dependent)]
-    direction = np.int64(head > dependent)
+    direction = int64(head > dependent)
     verbs, marks = min(after[0] - before[0], 2), min(after[1] - before[1], 3)
     like_head = min(after[2 + head] - before[2 + head], 2)
     like_dependent = min(after[2 + dependent] - before[2 + dependent], 2)
@@ -122,12 +122,12 @@ def label_scores(p: Parts, head: int, dependent: int, scores: Array) -> None:
 
 @inner
 def _fill_pair(p: Parts, kind: int, h: int, d: int, x: int, label: int, other: int) -> None:
-    direction = np.int64(h > d)
+    direction = int64(h > d)
     if kind == GRANDPARENT:
         direction += 2 * (x > h) + 4 * (x > d)
     distance = distance_class(x if kind != CROSSING and x < len(p.table) else h, d)
-    extras = (direction, distance, np.int64(label), np.int64(other), kind)
-    tokens = (np.int64(h), np.int64(d), np.int64(x))
+    extras = (direction, distance, int64(label), int64(other), kind)
+    tokens = (int64(h), int64(d), int64(x))
     fill_slots(p.model.pairs[kind], p.pair_keys[kind], tokens, extras, p.slots)
 
 
@@ -178,9 +178,9 @@ def word_pair_score(p: Parts, kind: int, heads: Array, labels: Array, word: int)
     third = pair_of(kind, heads, word)
     if third < 0:
         return 0.0
-    head = np.int64(heads[word])
+    head = int64(heads[word])
     other = _label(labels, head if kind == GRANDPARENT else third)
-    return pair_score(p, kind, head, word, third, np.int64(labels[word]), other)
+    return pair_score(p, kind, head, word, third, int64(labels[word]), other)
 
 
 @inner
@@ -200,7 +200,7 @@ def tree_scores(p: Parts, heads: Array, labels: Array) -> Array:
         arc, last = 0.0, -1
         for tree in range(len(heads)):
             if heads[tree, word] != last:
-                last = np.int64(heads[tree, word])
+                last = int64(heads[tree, word])
                 arc = arc_score(p, last, word)
                 label_scores(p, last, word, row)
             scores[tree, 0] += arc
@@ -214,8 +214,8 @@ def tree_scores(p: Parts, heads: Array, labels: Array) -> Array:
 def add_tree_gradient(p: Parts, learner: Learner, heads: Array, labels: Array, sign: float) -> None:
     """Add `sign` times the gradient of a tree's score."""
     for word in range(1, len(heads)):
-        head, label = np.int64(heads[word]), np.int64(labels[word])
-        add_arc_gradient(p, learner, head, word, np.int64(0), sign)
+        head, label = int64(heads[word]), int64(labels[word])
+        add_arc_gradient(p, learner, head, word, int64(0), sign)
         _fill_arc(p, p.model.label, p.label_keys, head, word)
         linear.add_class_gradient(learner, p.slots[: len(p.model.label.seeds)], label, sign)
         for kind in range(3):

@@ -13,7 +13,7 @@ from rerank.features import linear
 from rerank.features.arcs import agreement, distance_class
 from rerank.features.linear import Learner
 from rerank.features.templates import Templates, fill_slots, token_keys
-from rerank.kernels import Array, inner, kernel
+from rerank.kernels import Array, inner, int32, int64, kernel
 from rerank.parsers.dependency.hashed import (
     Memo,
     claim,
@@ -70,7 +70,7 @@ def sentence_scorer(model: Model, weights: Array, table: Array, source: int) -> 
         token_keys(model.action, table),
         token_keys(model.label, table),
         np.empty(max(len(model.action.seeds), len(model.label.seeds)), np.uint32),
-        new_memo(128 * len(table), np.int64(2)),
+        new_memo(128 * len(table), int64(2)),
         new_memo(min(16 * len(table), 4096), model.labels),
     )
 
@@ -115,9 +115,9 @@ def apply(model: Model, state: Array, action: Action) -> None:
 def _context(state: Array, a: int, b: int) -> tuple[int, ...]:
     """The words in `ROLES`, for pending words `a` before `b`."""
     p, n = state[a, PREVIOUS], state[b, NEXT]
-    middle = state[a, NEXT] if state[a, NEXT] != b else np.int32(len(state) - 1)
+    middle = state[a, NEXT] if state[a, NEXT] != b else int32(len(state) - 1)
     return (
-        *(np.int32(a), np.int32(b), p, n, state[p, PREVIOUS], state[n, NEXT], middle),
+        *(int32(a), int32(b), p, n, state[p, PREVIOUS], state[n, NEXT], middle),
         *(state[a, FIRST_CHILD], state[a, LAST_CHILD], state[b, FIRST_CHILD], state[b, LAST_CHILD]),
         *(state[a, MARKER], state[b, MARKER]),
     )
@@ -131,8 +131,8 @@ def _structure(state: Array, a: int, b: int) -> tuple[int, ...]:
         state[b, CHILD_LABELS],
         state[state[a, PREVIOUS], CHILD_LABELS],
         state[state[b, NEXT], CHILD_LABELS],
-        np.int32(state[state[a, FIRST_CHILD], LABEL] * 1031 + state[state[a, LAST_CHILD], LABEL]),
-        np.int32(state[state[b, FIRST_CHILD], LABEL] * 1031 + state[state[b, LAST_CHILD], LABEL]),
+        int32(state[state[a, FIRST_CHILD], LABEL] * 1031 + state[state[a, LAST_CHILD], LABEL]),
+        int32(state[state[b, FIRST_CHILD], LABEL] * 1031 + state[state[b, LAST_CHILD], LABEL]),
     )
 
 
@@ -140,9 +140,13 @@ def _structure(state: Array, a: int, b: int) -> tuple[int, ...]:
 def _key(state: Array, a: int, b: int) -> int:
     """Stands for all that the features see, so that derivations can share scores."""
     p, n = state[a, PREVIOUS], state[b, NEXT]
-    around = ((state[p, PREVIOUS] * 1024 + state[n, NEXT]) * 1024 + state[a, NEXT]) * 0x632BE59BD9B4E019
+    around = (
+        (state[p, PREVIOUS] * 1024 + state[n, NEXT]) * 1024 + state[a, NEXT]
+    ) * 0x632BE59BD9B4E019
     pair = state[a, SIGNATURE] * 0x2545F4914F6CDD1D + state[b, SIGNATURE] * 0x5851F42D4C957F2D
-    return combine(around + pair, state[p, CHILD_LABELS] << 42 | state[n, CHILD_LABELS] << 20 | p << 10 | n)
+    return combine(
+        around + pair, state[p, CHILD_LABELS] << 42 | state[n, CHILD_LABELS] << 20 | p << 10 | n
+    )
 
 
 @inner
@@ -151,10 +155,10 @@ def _fill(
 ) -> None:
     gap = state[a, NEXT] != b
     extras = (
-        np.int32(distance_class(a, b)),
-        np.int32(gap + 2 * way),
-        np.int32(agreement(s.table, a, b)),
-        np.int32(s.source),
+        int32(distance_class(a, b)),
+        int32(gap + 2 * way),
+        int32(agreement(s.table, a, b)),
+        int32(s.source),
     )
     fill_slots(templates, keys, _context(state, a, b), extras + _structure(state, a, b), s.slots)
 
@@ -164,7 +168,7 @@ def attachment_scores(s: Scorer, state: Array, a: int, b: int) -> tuple[float, f
     """The scores of making `a` the head of `b`, and `b` the head of `a`."""
     cell, fresh = claim(s.actions, _key(state, a, b))
     if fresh:
-        _fill(s, s.model.action, s.action_keys, state, a, b, np.int64(0))
+        _fill(s, s.model.action, s.action_keys, state, a, b, int64(0))
         slots = s.slots[: len(s.model.action.seeds)]
         s.actions.values[cell, 0] = linear.score(s.weights, slots, 0)
         s.actions.values[cell, 1] = linear.score(s.weights, slots, 1)
@@ -174,7 +178,7 @@ def attachment_scores(s: Scorer, state: Array, a: int, b: int) -> tuple[float, f
 @inner
 def label_cell(s: Scorer, state: Array, head: int, dependent: int) -> int:
     """The row of `s.labels.values` that holds the log probabilities of the arc's labels."""
-    a, b, way = min(head, dependent), max(head, dependent), np.int64(head > dependent)
+    a, b, way = min(head, dependent), max(head, dependent), int64(head > dependent)
     cell, fresh = claim(s.labels, _key(state, a, b) + 256 * way)
     if fresh:
         scores = s.labels.values[cell]
@@ -190,8 +194,8 @@ def add_action_gradient(
     s: Scorer, learner: Learner, state: Array, action: Action, sign: float
 ) -> None:
     a, b = min(action.head, action.dependent), max(action.head, action.dependent)
-    _fill(s, s.model.action, s.action_keys, state, a, b, np.int64(0))
-    way = np.int64(action.head > action.dependent)
+    _fill(s, s.model.action, s.action_keys, state, a, b, int64(0))
+    way = int64(action.head > action.dependent)
     linear.add_gradient(learner, s.slots[: len(s.model.action.seeds)], way, sign)
 
 
@@ -200,7 +204,7 @@ def add_label_gradient(s: Scorer, learner: Learner, state: Array, action: Action
     """Add the gradient of minus the log probability of the action's label."""
     head, dependent, gold = action
     scores = s.labels.values[label_cell(s, state, head, dependent)]
-    a, b, way = min(head, dependent), max(head, dependent), np.int64(head > dependent)
+    a, b, way = min(head, dependent), max(head, dependent), int64(head > dependent)
     _fill(s, s.model.label, s.label_keys, state, a, b, way)
     for label in range(len(scores)):
         error = np.exp(scores[label]) - (label == gold)
