@@ -33,6 +33,7 @@ def test_parses(german, validate):
     "sentences",
     [
         ["Wir treffen uns z. B. am 3. Mai bei Dr. Weber.", "Danach gehen wir essen."],
+        ["Es gibt Obst, z. B. Äpfel.", "Z. B. regnet es.", "Er ist 30.", "Sie ist 25."],
         ["Er sagte: „Ich komme morgen.“", "Dann ging er."],
         ["»Wo bist du?«, fragte sie.", "»Im Garten.«", "Sie lachte."],
         [
@@ -44,6 +45,13 @@ def test_parses(german, validate):
 )
 def test_sentence_ends(german, sentences):
     assert [sentence.text for sentence in german.tag(" ".join(sentences))] == sentences
+
+
+@pytest.mark.parametrize(
+    "text", ["Es gibt Obst, z. B. Äpfel.", "Z. B. regnet es.", "Ich bin z. Z. krank."]
+)
+def test_an_abbreviation_is_no_contraction(german, text):
+    assert not german.tag(text)[0].multiwords
 
 
 def test_a_period_stays_on_abbreviations_and_ordinals(german):

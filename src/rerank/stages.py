@@ -93,7 +93,7 @@ class Stages:
     def _trim(self) -> None:
         """Delete the oldest results beyond the cache's size, but none that a run may be using."""
         files = sorted(
-            ((p.stat().st_mtime, p.stat().st_size, p) for p in self._folder.glob("*.stage")),
+            ((p.stat().st_mtime, p.stat().st_size, p) for p in self._folder.iterdir()),
             reverse=True,
         )
         for total, (used, _, path) in zip(np.cumsum([size for _, size, _ in files]), files):

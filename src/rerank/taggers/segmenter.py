@@ -14,7 +14,7 @@ from rerank.kernels import Array
 from rerank.taggers import atoms
 from rerank.taggers.atoms import atom_table, is_terminal, split_atoms
 from rerank.taggers.chooser import Choices, Chooser, Lesson, train_chooser
-from rerank.taggers.usage import RARELY_DOTTED, add_usage, count_usage
+from rerank.taggers.usage import RARELY_DOTTED, USUALLY_LOWER, add_usage, count_usage
 from rerank.treebanks.sentence import Sentence, Treebank
 
 _GAP = conjoin(
@@ -160,11 +160,14 @@ def _raw_text(lines: Sequence[str], usage: dict[str, Array]) -> _Text:
 
 def _before_inner_period(text: _Text) -> Array:
     """Which atoms are abbreviations or ordinals, to judge by a period in mid-sentence."""
-    kind, space, dotted = (
-        text.table[:, atoms.COLUMNS.index(c)] for c in ("kind", "space", "dotted")
+    kind, space, dotted, casing = (
+        text.table[:, atoms.COLUMNS.index(name)] for name in ("kind", "space", "dotted", "casing")
     )
     closing = np.isin(kind, [stable_hash(name) for name in ("period", "terminal", "quote", "Pe")])
-    period = (kind == stable_hash("period")) & ~text.ends_sentence & ~np.roll(closing, -1)
+    # Texts often miss a sentence end after a number, even before a word that surely starts one.
+    opening = (kind == stable_hash("Lu")) & (casing == USUALLY_LOWER)
+    opening &= np.roll(dotted == 0, 2)
+    period = (kind == stable_hash("period")) & ~text.ends_sentence & ~np.roll(closing | opening, -1)
     return np.roll(period, -1) & (space == 0) & ~closing & ~np.isin(dotted, RARELY_DOTTED)
 
 
@@ -195,10 +198,13 @@ def train_segmenter(
             text.ends_token[inner] = 2 * split.sum() > len(split)
         between_sentences, between_tokens = np.ones_like(inner), ~text.ends_sentence
         if source == _RAW_SOURCE:
-            # Plain text is sure only about inner periods and those that end a line.
-            final = text.ends_sentence & (text.table[:, _KIND] == stable_hash("period"))
+            # Plain text is sure only about inner periods, those that end a line, and colons
+            # before speech: the speech itself may be several sentences.
+            kind = text.table[:, _KIND]
+            final = text.ends_sentence & (kind == stable_hash("period"))
             text.ends_token[np.roll(final, -1)] = True
-            between_sentences = np.roll(inner, 1) | final
+            colons = (kind == stable_hash("Po")) & np.roll(kind == stable_hash("quote"), -1)
+            between_sentences = np.roll(inner, 1) | final | colons
             between_tokens = inner | np.roll(final, -1)
         lessons["sentence"].append(
             _lesson(text.table, between_sentences, text.ends_sentence, max(source, 0))

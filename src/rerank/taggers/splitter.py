@@ -175,11 +175,12 @@ def train_splitter(treebanks: Sequence[Treebank], settings: Settings, seed: int)
     teachers = [
         (t, tokens) for t, tokens, split in zip(treebanks, texts, splits) if wanted and split
     ]
-    # A split that another source shows only once or twice is more likely its mistake.
+    # A split that another source shows once or twice is more likely its mistake, and one of an
+    # abbreviation is its own convention.
     support: Counter[Rule] = Counter()
     for treebank, tokens in teachers:
-        for _, rule in tokens:
-            support[rule] += 1 if treebank.source else 3
+        for form, rule in tokens:
+            support[rule] += form.isalpha() if treebank.source else 3
     rules = [rule for rule, count in support.items() if count >= 3 and rule != _KEEP]
     counts = Counter(word.form.lower() for t, _ in teachers for word in words_of(t.sentences))
     settings = {

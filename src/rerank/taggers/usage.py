@@ -19,6 +19,8 @@ _WORD = regex.compile(r"(\p{L}[\p{L}\p{M}]*)(?:(\.)(?=( ?[\p{Ll},;:\d]))?)?")
 _INSIDE = regex.compile(r"(?<=[\p{L},] )\p{L}[\p{L}\p{M}]*")
 RARELY_DOTTED = (1, 5)
 """The grades of a word that is common, and mostly seen without a period."""
+USUALLY_LOWER = 5
+"""The `casing` of a word that nearly never has a capital in mid-sentence."""
 _LEAST_COUNT = 3
 _MOST_WORDS = 60_000
 

@@ -20,7 +20,7 @@ from rerank.parsers.dependency.neural_inputs import (
 )
 from rerank.parsers.replacement import frequent_words
 from rerank.treebanks.folds import Progress, epochs, no_progress
-from rerank.treebanks.sentence import Treebank, Word, words_of
+from rerank.treebanks.sentence import Tag, Treebank, Word, words_of
 from rerank.treebanks.trees import gold_tree
 
 
@@ -38,6 +38,12 @@ def _vocabularies(
         arrays["vocabulary"] = np.union1d(arrays["vocabulary"], start.arrays["vocabulary"])
         names = list(dict.fromkeys(start.settings["parts"] + names))
     return Parameters({**settings, "parts": names}, arrays)
+
+
+def _target_tag(word: Word, treebank: Treebank) -> Tag:
+    """The gold tag, except that the tagger is taken to be right in columns that the file lacks."""
+    columns = zip(Tag._fields, word.gold or word.tag, word.tag)
+    return Tag(*(gold if name in treebank.columns else own for name, gold, own in columns))
 
 
 def _take_over(network: Network, vocabulary: Array, start: Parameters) -> None:
@@ -89,7 +95,9 @@ def train_neural(
         torch.from_numpy(np.concatenate([[0], *(array[0, 1:] for array in column)]))
         for column in zip(*trees)
     )
-    gold_parts = table.part_table([[(word.gold or word.tag, 1.0)] for word in words])
+    gold_parts = table.part_table(
+        [[(_target_tag(word, t), 1.0)] for t in treebanks for word in words_of(t.sentences)]
+    )
     batches = _schedule(treebanks, table.lengths, settings, np.random.default_rng(seed))
 
     def loss(batch: Array) -> torch.Tensor:
