@@ -153,3 +153,31 @@ def test_training_loses_no_files(model, files, run):
         in run("train", "--lang", "x", "--train", files.train, "--out", files.folder).err
     )
     assert "no language code" in run("train", "--lang", "../x", "--train", files.train).err
+
+
+def test_odd_companions_train(tmp_path, brief):
+    """Pretraining files with one sentence, only lemmas, or only heads; raw text of one word."""
+    pretrain = [
+        toy.write(tmp_path / f"{seed}.conllu", toy.treebank(count, seed, without=without).sentences)
+        for seed, (count, without) in enumerate(
+            [
+                (1, []),
+                (5, ["upos", "xpos", "feats", "head"]),
+                (5, ["upos", "xpos", "feats", "deprel"]),
+            ],
+            1,
+        )
+    ]
+    (tmp_path / "raw.txt").write_text("Wort.")
+    train = toy.write(tmp_path / "t.conllu", toy.sentences(10))
+    options = {
+        "pretrain": pretrain,
+        "raw": tmp_path / "raw.txt",
+        "folds": 2,
+        "jobs": 1,
+        "quiet": True,
+    }
+    model = rerank.train("x", train, out=tmp_path / "m", **options)
+    [sentence] = model.parse("Des bakes rimot.")
+    assert [word.upos for word in sentence] == ["DET", "NOUN", "VERB", "PUNCT"]
+    assert "_" not in model.labels

@@ -171,6 +171,28 @@ def _before_inner_period(text: _Text) -> Array:
     return np.roll(period, -1) & (space == 0) & ~closing & ~np.isin(dotted, RARELY_DOTTED)
 
 
+def _lessons(text: _Text, source: int, period_is_token: bool) -> tuple[Lesson, Lesson]:
+    """What a text teaches about sentence ends, and about token ends."""
+    inner = _before_inner_period(text)
+    if source:
+        text.ends_token[inner] = period_is_token
+    sentence_gaps, token_gaps = np.ones_like(inner), ~text.ends_sentence
+    if source == _RAW_SOURCE:
+        # Plain text is sure only about inner periods, those that end a line, and colons before
+        # speech: the speech itself may be several sentences.
+        kind = text.table[:, _KIND]
+        final = text.ends_sentence & (kind == stable_hash("period"))
+        text.ends_token[np.roll(final, -1)] = True
+        colons = (kind == stable_hash("Po")) & np.roll(kind == stable_hash("quote"), -1)
+        sentence_gaps, token_gaps = np.roll(inner, 1) | final | colons, inner | np.roll(final, -1)
+    table = _with_sentence_ends(text.table, text.ends_sentence)
+    return (
+        # Where sentences end is no convention of plain text's own: it counts as source 0.
+        _lesson(text.table, sentence_gaps, text.ends_sentence, max(source, 0)),
+        _lesson(table, token_gaps, text.ends_token, source),
+    )
+
+
 def train_segmenter(
     treebanks: Sequence[Treebank], raw: Sequence[Sequence[str]], settings: Settings, seed: int
 ) -> Parameters:
@@ -179,10 +201,7 @@ def train_segmenter(
     usage = count_usage(line for lines in (*raw, *own_lines) for line in lines)
     teachers, spell = [treebank for treebank in treebanks if shows_spacing(treebank)], _token_ends
     if all(treebank.source for treebank in teachers):
-        teachers, spell = (
-            [treebank for treebank in treebanks if not treebank.source],
-            _guess_spacing,
-        )
+        teachers, spell = [t for t in treebanks if not t.source], _guess_spacing
     texts = [(t.source, _running_text(list(map(spell, t.sentences)), usage)) for t in teachers]
     texts += [
         (_RAW_SOURCE, _raw_text(lines[: settings["most_raw_lines"]], usage))
@@ -191,28 +210,10 @@ def train_segmenter(
     ]
     # Source 0 says whether such a period is a token; the other texts only supply more cases.
     split = np.concatenate([t.ends_token[_before_inner_period(t)] for s, t in texts if s == 0])
-    lessons: dict[str, list[Lesson]] = {"sentence": [], "token": []}
-    for source, text in texts:
-        inner = _before_inner_period(text)
-        if source:
-            text.ends_token[inner] = 2 * split.sum() > len(split)
-        between_sentences, between_tokens = np.ones_like(inner), ~text.ends_sentence
-        if source == _RAW_SOURCE:
-            # Plain text is sure only about inner periods, those that end a line, and colons
-            # before speech: the speech itself may be several sentences.
-            kind = text.table[:, _KIND]
-            final = text.ends_sentence & (kind == stable_hash("period"))
-            text.ends_token[np.roll(final, -1)] = True
-            colons = (kind == stable_hash("Po")) & np.roll(kind == stable_hash("quote"), -1)
-            between_sentences = np.roll(inner, 1) | final | colons
-            between_tokens = inner | np.roll(final, -1)
-        lessons["sentence"].append(
-            _lesson(text.table, between_sentences, text.ends_sentence, max(source, 0))
-        )
-        table = _with_sentence_ends(text.table, text.ends_sentence)
-        lessons["token"].append(_lesson(table, between_tokens, text.ends_token, source))
+    period_is_token = bool(2 * split.sum() > len(split))
+    lessons = zip(*(_lessons(text, source, period_is_token) for source, text in texts))
     weights = {
         kind: train_chooser(taught, _chooser_settings(settings, kind), seed).arrays["weights"]
-        for kind, taught in lessons.items()
+        for kind, taught in zip(("sentence", "token"), lessons)
     }
     return Parameters(settings, usage | weights)

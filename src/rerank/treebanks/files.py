@@ -23,7 +23,7 @@ def display_name(path: str | Path) -> str:
 
 def check_text(line: str, name: str, number: int) -> str:
     if _NOT_TEXT.search(line):
-        raise RerankError(f"{name}:{number}: not UTF-8 text; save the file as UTF-8")
+        raise RerankError(f"{name}:{number}: not UTF-8 text, or a NUL byte; save the file as UTF-8")
     return line
 
 

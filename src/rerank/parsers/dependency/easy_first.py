@@ -1,6 +1,7 @@
 """The easy-first parser: its features and its interface."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -10,8 +11,8 @@ from rerank.features.parameters import Parameters, Settings
 from rerank.features.templates import compile_templates, conjoin
 from rerank.kernels import Array
 from rerank.parsers.dependency import beam
-from rerank.parsers.dependency.hashed import COLUMNS, train_hashed, word_tables
-from rerank.parsers.dependency.transitions import EXTRAS, ROLES, Model, Scorer, sentence_scorer
+from rerank.parsers.dependency.hashed import COLUMNS, HashedChart, train_hashed, word_tables
+from rerank.parsers.dependency.transitions import EXTRAS, ROLES, Model, sentence_scorer
 from rerank.treebanks.folds import Progress
 from rerank.treebanks.sentence import Sentence, Treebank, universal
 from rerank.treebanks.trees import Trees
@@ -64,17 +65,6 @@ def build_model(settings: Settings, count: int) -> Model:
     )
 
 
-class EasyFirstChart:
-    def __init__(self, scorers: list[Scorer], width: int) -> None:
-        self._scorers, self._width = scorers, width
-
-    def nbest(self, count: int) -> list[Trees]:
-        return [beam.nbest(scorer, count, self._width) for scorer in self._scorers]
-
-    def score(self, candidates: Sequence[Trees]) -> list[Array]:
-        return [beam.tree_scores(s, *trees) for s, trees in zip(self._scorers, candidates)]
-
-
 class EasyFirstParser:
     COST: ClassVar[int] = 450
     SETTINGS: ClassVar[Settings] = {
@@ -100,11 +90,11 @@ class EasyFirstParser:
         self._parameters = parameters
         self._model = build_model(parameters.settings, parameters.settings["own_labels"])
 
-    def chart(self, sentences: Sequence[Sentence]) -> EasyFirstChart:
+    def chart(self, sentences: Sequence[Sentence]) -> HashedChart:
         settings, arrays = self._parameters
         tables = word_tables(sentences, arrays)
         scorers = [sentence_scorer(self._model, arrays["weights"], table, 0) for table in tables]
-        return EasyFirstChart(scorers, settings["beam"])
+        return HashedChart(scorers, partial(beam.nbest, width=settings["beam"]), beam.tree_scores)
 
     @staticmethod
     def train(

@@ -1,7 +1,7 @@
 """What the two hashed linear parsers share: word columns, a score memo and the training loop."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,6 +72,20 @@ def claim(memo: Memo, key: int) -> tuple[int, bool]:
     fresh = memo.keys[cell] != key | 1
     memo.keys[cell] = key | 1
     return cell, fresh
+
+
+class HashedChart(NamedTuple):
+    """Each sentence's keys and memo, and the parser's two functions of them."""
+
+    scorers: list[Any]
+    search: Callable[[Any, int], Trees]
+    tree_scores: Callable[[Any, Array, Array], Array]
+
+    def nbest(self, count: int) -> list[Trees]:
+        return [self.search(scorer, count) for scorer in self.scorers]
+
+    def score(self, candidates: Sequence[Trees]) -> list[Array]:
+        return [self.tree_scores(s, *trees) for s, trees in zip(self.scorers, candidates)]
 
 
 Update = Callable[[Learner, Array, Trees, int], None]

@@ -1,6 +1,7 @@
 """The sparse graph parser, after mate (Bohnet, 2010): its features and its interface."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar
 
 from rerank.features.linear import Learner
@@ -8,8 +9,8 @@ from rerank.features.parameters import Parameters, Settings
 from rerank.features.templates import compile_templates, conjoin
 from rerank.kernels import Array
 from rerank.parsers.dependency import hill_climbing, sparse_parts
-from rerank.parsers.dependency.hashed import COLUMNS, train_hashed, word_tables
-from rerank.parsers.dependency.sparse_parts import ARC_EXTRAS, PAIR_EXTRAS, Model, Parts
+from rerank.parsers.dependency.hashed import COLUMNS, HashedChart, train_hashed, word_tables
+from rerank.parsers.dependency.sparse_parts import ARC_EXTRAS, PAIR_EXTRAS, Model
 from rerank.treebanks.folds import Progress
 from rerank.treebanks.sentence import Sentence, Treebank
 from rerank.treebanks.trees import Trees
@@ -89,17 +90,6 @@ def build_model(settings: Settings, labels: int) -> Model:
     return Model(arc, label, (sibling, grandparent, crossing), labels, settings["heads"])
 
 
-class SparseChart:
-    def __init__(self, parts: list[Parts], reach: float) -> None:
-        self._parts, self._reach = parts, reach
-
-    def nbest(self, count: int) -> list[Trees]:
-        return [hill_climbing.nbest(parts, count, self._reach) for parts in self._parts]
-
-    def score(self, candidates: Sequence[Trees]) -> list[Array]:
-        return [sparse_parts.tree_scores(p, *trees) for p, trees in zip(self._parts, candidates)]
-
-
 class SparseParser:
     COST: ClassVar[int] = 600
     SETTINGS: ClassVar[Settings] = {
@@ -125,11 +115,12 @@ class SparseParser:
         self._parameters = parameters
         self._model = build_model(parameters.settings, parameters.settings["own_labels"])
 
-    def chart(self, sentences: Sequence[Sentence]) -> SparseChart:
+    def chart(self, sentences: Sequence[Sentence]) -> HashedChart:
         settings, arrays = self._parameters
         tables = word_tables(sentences, arrays)
         parts = [sparse_parts.sentence_parts(self._model, arrays["weights"], t, 0) for t in tables]
-        return SparseChart(parts, settings["reach"])
+        search = partial(hill_climbing.nbest, reach=settings["reach"])
+        return HashedChart(parts, search, sparse_parts.tree_scores)
 
     @staticmethod
     def train(
