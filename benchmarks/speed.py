@@ -33,7 +33,7 @@ def inputs(data):
     yield "GSD test, gold tokens", "".join(format_conllu(s.bare()) for s in test), "conllu"
     yield "GSD test, running text", " ".join(sentence.text for sentence in test), "text"
     with gzip.open(data / "raw/de_wikipedia.txt.gz", "rt", encoding="utf-8") as file:
-        yield "Wikipedia, running text", "".join(islice(file, 200_000, 205_000)), "text"
+        yield "Wikipedia, running text", "".join(islice(file, 200_000, 202_000)), "text"
     yield "One sentence", "Den Hund bringt der Mann am Montag zum Tierarzt.", "text"
 
 

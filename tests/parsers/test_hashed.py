@@ -25,6 +25,7 @@ CROSSING = Trees(np.array([[0, 3, 0, 2, 2]], np.int32), np.array([[0, 1, 0, 2, 1
 def random_problem(seed):
     rng = np.random.default_rng(seed)
     weights = rng.normal(0, 0.05, len(linear.zero_weights(14))).astype(np.float32)
+    weights[-1] = 0
     return weights, rng.integers(4, size=(5, len(COLUMNS)), dtype=np.uint32)
 
 

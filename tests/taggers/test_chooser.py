@@ -18,6 +18,7 @@ def test_gradient_against_finite_differences():
     weights = (
         np.random.default_rng(0).normal(0, 0.3, len(linear.zero_weights(10))).astype(np.float32)
     )
+    weights[-1] = 0
     choices = chooser.listed_choices(np.array([[5]]), [[[1], [2], [3]]], 1)
     correct = np.array([True, False, True])
     model = chooser.Chooser(Parameters(SETTINGS, {"weights": weights}))

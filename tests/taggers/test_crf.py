@@ -20,6 +20,7 @@ FORMS, GOLD = TABLE[:, 0].copy(), np.array([0, 2, 1, 0])
 def unpruned():
     parts = sorted({part for tag in TAGS for part in tag_parts(tag)})
     weights = np.random.default_rng(0).normal(0, 0.05, len(linear.zero_weights(12)))
+    weights[-1] = 0
     model = tagger.build_crf(tagger.SETTINGS | {"parts": parts, "floor": 1e-30}, TAGS, 0)
     return model, weights.astype(np.float32)
 

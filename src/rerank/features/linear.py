@@ -42,6 +42,25 @@ def averaged(learner: Learner) -> Array:
     return learner.weights - learner.lag / np.float32(max(learner.counts[1], 1))
 
 
+def compact(weights: Array, kind: type[np.signedinteger] = np.int8) -> Array:
+    """The table in small integers, for scoring, whose time goes mostly on cache misses.
+
+    The last cell, which no row reaches, encodes what one step is worth; see `_unit`.
+    """
+    most = np.iinfo(kind).max
+    root = int(np.clip(np.sqrt(most / max(np.abs(weights).max(), 1e-9)), 1, most))
+    table = (weights * root**2).round().clip(-most, most).astype(kind)
+    table[-1] = root - 1
+    return table
+
+
+@inner
+def _unit(weights: Array) -> np.float32:
+    """What a weight of 1 is worth. It is 1 in a table of floats, whose last cell is 0."""
+    root = np.float32(weights[len(weights) - 1] + 1)
+    return np.float32(1) / (root * root)
+
+
 @inner
 def slot_mask(weights: Array) -> int:
     return len(weights) - MAX_CLASSES - 1
@@ -53,8 +72,8 @@ def score(weights: Array, slots: Array, shift: int) -> float:
     mask = slot_mask(weights)
     total = np.float32(0)
     for t in range(len(slots)):
-        total += weights[np.uint32((slots[t] + shift) & mask)]
-    return total  # type: ignore[return-value]
+        total += np.float32(weights[np.uint32((slots[t] + shift) & mask)])
+    return total * _unit(weights)  # type: ignore[return-value]
 
 
 @inner
@@ -66,7 +85,10 @@ def score_classes(weights: Array, slots: Array, scores: Array) -> None:
     for t in range(len(slots)):
         row = weights[slots[t] & mask :]
         for c in range(len(scores)):
-            scores[c] += row[c]
+            scores[c] += np.float32(row[c])
+    unit = _unit(weights)
+    for c in range(len(scores)):
+        scores[c] *= unit
 
 
 @inner

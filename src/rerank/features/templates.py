@@ -107,17 +107,11 @@ def fill_slots(
     slots: Array,
 ) -> None:
     """Write into `slots` [template] the 31-bit hash of each feature of the tokens."""
-    count = len(templates.seeds)
-    for t in range(count):
-        slots[t] = templates.seeds[t]
-    for role in range(len(tokens)):
-        row = keys[tokens[role], role]
-        for t in range(count):
-            slots[t] += row[t]
-    for extra in range(len(extras)):
-        multipliers, value = templates.extras[extra], np.uint32(extras[extra])
-        for t in range(count):
-            slots[t] += multipliers[t] * value
-    for t in range(count):
-        mixed = np.uint32((slots[t] ^ (slots[t] >> np.uint32(15))) * np.uint32(0x2C1B3C6D))
-        slots[t] = (mixed ^ (mixed >> np.uint32(13))) >> np.uint32(1)
+    for t in range(len(templates.seeds)):
+        key = templates.seeds[t]
+        for role in range(len(tokens)):
+            key = np.uint32(key + keys[np.uint64(tokens[role]), role, t])
+        for extra in range(len(extras)):
+            key = np.uint32(key + templates.extras[extra, t] * np.uint32(extras[extra]))
+        key = np.uint32((key ^ (key >> np.uint32(15))) * np.uint32(0x2C1B3C6D))
+        slots[t] = (key ^ (key >> np.uint32(13))) >> np.uint32(1)

@@ -98,7 +98,8 @@ class Tagger:
     def __init__(self, parameters: Parameters) -> None:
         tags = [Tag(*tag) for tag in parameters.settings["tags"]]
         self._crf = build_crf(parameters.settings, tags, 0)
-        self._weights = parameters.arrays["weights"]
+        # A few of its weights are too large for the rest to fit in bytes.
+        self._weights = linear.compact(parameters.arrays["weights"], np.int16)
         self._tags = [written(tag) for tag in tags]
         columns = [MORPHOLOGY.index(name) for name in ("upos", "morph", "tag")]
         self._columns = np.ascontiguousarray(morphology_table(tags)[:, columns])

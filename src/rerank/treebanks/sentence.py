@@ -177,7 +177,7 @@ def words_of(sentences: Iterable[Sentence]) -> list[Word]:
     return [word for sentence in sentences for word in sentence.words]
 
 
-def batches(sentences: Iterable[Sentence], words: int = 5000) -> Iterator[list[Sentence]]:
+def batches(sentences: Iterable[Sentence], words: int = 2500) -> Iterator[list[Sentence]]:
     """Runs of sentences with about so many words. Long ones count more: their charts are square."""
     batch, size = [], 0
     for sentence in sentences:

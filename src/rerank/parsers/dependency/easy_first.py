@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from rerank.features.linear import Learner
+from rerank.features.linear import Learner, compact
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.templates import compile_templates, conjoin
 from rerank.kernels import Array
@@ -87,7 +87,8 @@ class EasyFirstParser:
     }
 
     def __init__(self, parameters: Parameters) -> None:
-        self._parameters = parameters
+        weights = compact(parameters.arrays["weights"])
+        self._parameters = parameters._replace(arrays=parameters.arrays | {"weights": weights})
         self._model = build_model(parameters.settings, parameters.settings["own_labels"])
 
     def chart(self, sentences: Sequence[Sentence]) -> HashedChart:
