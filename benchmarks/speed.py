@@ -11,6 +11,7 @@ import time
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from statistics import median
 
 # Before numpy and torch count the cores.
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
@@ -62,11 +63,13 @@ def main(data, udpipe_model):
         seconds, words = {system: [] for system in systems}, {}
         for _ in range(RUNS):
             for system, parse in systems.items():
+                if system.endswith("command") and seconds[system]:
+                    continue  # it is slow to start, and one run shows that
                 start = time.perf_counter()
                 output = parse(text, source)
                 seconds[system].append(time.perf_counter() - start)
                 words[system] = count_words(output)
-        count, medians = words["`balanced`"], [sorted(runs)[RUNS // 2] for runs in seconds.values()]
+        count, medians = words["`balanced`"], [median(runs) for runs in seconds.values()]
         cells = [f"{count / s:,.0f}" if count > 100 else f"{1000 * s:,.0f} ms" for s in medians]
         print(f"| {name} | {count:,} |", " | ".join(cells), "|", flush=True)
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 BLANK = "_"
@@ -30,6 +30,9 @@ class Tag(NamedTuple):
         return dict(feature.partition("=")[::2] for feature in self.feats.split("|"))
 
 
+_shared_tag = lru_cache(maxsize=100_000)(Tag)  # a look-up is quicker than a new tuple
+
+
 @dataclass(slots=True)
 class Word:
     """A syntactic word with its CoNLL-U columns. `head` is a word's `id`, or 0 for the root."""
@@ -52,7 +55,7 @@ class Word:
 
     @property
     def tag(self) -> Tag:
-        return Tag(self.upos, self.xpos, self.feats)
+        return _shared_tag(self.upos, self.xpos, self.feats)
 
 
 class Token(NamedTuple):
@@ -177,7 +180,7 @@ def words_of(sentences: Iterable[Sentence]) -> list[Word]:
     return [word for sentence in sentences for word in sentence.words]
 
 
-def batches(sentences: Iterable[Sentence], words: int = 2500) -> Iterator[list[Sentence]]:
+def batches(sentences: Iterable[Sentence], words: int = 5000) -> Iterator[list[Sentence]]:
     """Runs of sentences with about so many words. Long ones count more: their charts are square."""
     batch, size = [], 0
     for sentence in sentences:

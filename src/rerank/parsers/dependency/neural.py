@@ -17,7 +17,7 @@ from rerank.treebanks.sentence import Sentence
 from rerank.treebanks.trees import ROOT_LABEL, Trees
 
 _BATCH = 1500
-_HEADS = 8
+_FEWEST_HEADS, _MOST_HEADS = 4, 8
 _LABELS = 3
 
 
@@ -45,11 +45,12 @@ class NeuralChart:
         allowed = (heads == 0)[:, None] == (torch.arange(self._own_labels) == ROOT_LABEL)
         return scores.masked_fill(~allowed, IMPOSSIBLE).log_softmax(-1)
 
-    def _likely_arcs(self, batch: _Batch) -> Tensor:
+    def _likely_arcs(self, batch: _Batch, count: int) -> Tensor:
         """Marks each word's best heads, and the word before it so that a tree exists."""
         width = batch.arcs.shape[1]
         likely = torch.zeros_like(batch.arcs, dtype=torch.bool)
-        likely.scatter_(2, batch.arcs.topk(min(_HEADS, width)).indices, True)
+        heads = min(max(count, _FEWEST_HEADS), _MOST_HEADS, width)
+        likely.scatter_(2, batch.arcs.topk(heads, sorted=False).indices, True)
         positions = torch.arange(width)
         likely[:, positions[1:], positions[:-1]] = True
         lengths = torch.from_numpy(self._lengths[batch.sentences])
@@ -60,7 +61,7 @@ class NeuralChart:
     def nbest(self, count: int) -> list[Trees]:
         lists = {}
         for batch in self._batches:
-            where = rows, dependents, heads = self._likely_arcs(batch).nonzero(as_tuple=True)
+            where = rows, dependents, heads = self._likely_arcs(batch, count).nonzero(as_tuple=True)
             top = self._labels(batch, rows, heads, dependents).topk(min(_LABELS, self._own_labels))
             arc, choice = (top.values > IMPOSSIBLE / 2).nonzero(as_tuple=True)
             scores = (batch.arcs[where][arc] + top.values[arc, choice]).numpy()

@@ -1,10 +1,10 @@
 """Tagged sentences as the network's inputs."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.spelling import SPELLING, spelling_table, tag_parts
@@ -58,21 +58,21 @@ class InputTable:
 
     def part_table(self, tags: Sequence[Sequence[tuple[Tag, float]]]) -> torch.Tensor:
         """The probability [row, part] of each part, from each word's tags with theirs."""
-
-        @cache
-        def columns(tag: Tag) -> list[int]:
-            return [self._classes[part] for part in tag_parts(tag) if part in self._classes]
-
-        width = len(self._classes)
-        cells, amounts = [], []
-        for row, alternatives in enumerate(tags, 1):
-            for tag, probability in alternatives:
-                for column in columns(tag):
-                    cells.append(row * width + column)
-                    amounts.append(probability)
-        table = torch.zeros((len(tags) + 1) * width, dtype=torch.float16)
-        table.index_add_(0, torch.tensor(cells, dtype=torch.long), torch.tensor(amounts).half())
-        return table.view(-1, width)
+        numbers: dict[Tag, int] = {}
+        cells = [numbers.setdefault(tag, len(numbers)) for row in tags for tag, _ in row]
+        amounts = [probability for row in tags for _, probability in row]
+        parts = torch.zeros(len(numbers), len(self._classes))
+        for tag, number in numbers.items():
+            known = [self._classes[part] for part in tag_parts(tag) if part in self._classes]
+            parts.numpy()[number, known] = 1
+        starts = np.cumsum([0, 0, *map(len, tags)])[:-1]
+        return functional.embedding_bag(
+            torch.from_numpy(np.array(cells, np.int64)),
+            parts,
+            torch.from_numpy(starts),
+            mode="sum",
+            per_sample_weights=torch.from_numpy(np.array(amounts, np.float32)),
+        ).half()
 
     def rows(self, batch: Array) -> torch.Tensor:
         """The row [sentence, position] of each word of the sentences in `batch`."""
