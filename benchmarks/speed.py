@@ -21,7 +21,7 @@ import udpipe_peer
 import rerank
 from rerank.treebanks.conllu import format_conllu, read_conllu
 
-RUNS = 3
+RUNS = 5
 
 
 def count_words(conllu):
