@@ -43,7 +43,7 @@ def _options(preset: str, folds: int, seed: int, jobs: int | None, quiet: bool) 
     from rerank.training import Options
 
     check_choice("preset", preset, PRESETS)
-    # Each job needs up to a gigabyte.
+    # Each job needs a gigabyte or more.
     workers = min(joblib.cpu_count(), 4) if jobs is None else jobs
     for name, value, least in (("folds", folds, 2), ("seed", seed, 0), ("jobs", workers, 1)):
         if not least <= value < 2**32:
