@@ -132,11 +132,12 @@ def cross_validate(problem: Problem, folds: Sequence[int]) -> tuple[Choice, Arra
 def calibrate(lists: Lists, scores: Array) -> float:
     """The factor that best turns held-out `scores` into log odds of being the flawless one."""
     flawless = lists.gains == 0
-    telling = flawless & (lists.each(np.add, 1.0 * flawless) < np.repeat(lists.sizes, lists.sizes))
+    counts = lists.each(np.add, 1.0 * flawless)
+    telling = flawless & (counts < np.repeat(lists.sizes, lists.sizes))
+    share = 1 / counts[telling]
 
     def surprise(log_factor: float) -> float:
         mass = lists.each(np.add, lists.probabilities(np.exp(log_factor) * scores) * flawless)
-        share = 1 / lists.each(np.add, 1.0 * flawless)[telling]
         return log_factor**2 / 2 - share @ np.log(mass[telling] + 1e-9)
 
     return float(np.exp(optimize.minimize_scalar(surprise, bounds=(-5, 5), method="bounded").x))

@@ -17,7 +17,6 @@ class _Pool:
     def __init__(self) -> None:
         self._numbers: dict[bytes, int] = {}
         self._scores: list[Array] = []
-        self._scored = 0
 
     def add(self, trees: Trees) -> list[int]:
         """The number of each tree in the pool."""
@@ -31,11 +30,10 @@ class _Pool:
         return Trees(*np.divmod(codes, MAX_CLASSES))
 
     def unscored(self) -> Trees:
-        return self.trees(self._scored)
+        return self.trees(sum(map(len, self._scores)))
 
     def add_scores(self, scores: Array) -> None:
         self._scores.append(scores)
-        self._scored += len(scores)
 
     def scores(self) -> Array:
         return np.concatenate(self._scores)
