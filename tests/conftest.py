@@ -37,7 +37,13 @@ def corpora():
 @pytest.fixture(scope="session")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("toy")
+    for name, count, seed in (("train", 100, 0), ("dev", 20, 1), ("test", 20, 2)):
+        text = toy.bracketed(toy.sentences(count, seed))
+        (folder / f"{name}.ptb").write_text(text, encoding="utf-8")
     return SimpleNamespace(
+        trees=folder / "train.ptb",
+        dev_trees=folder / "dev.ptb",
+        test_trees=folder / "test.ptb",
         train=toy.write(folder / "toy-ud-train.conllu", toy.sentences(100)),
         dev=toy.write(folder / "toy-ud-dev.conllu", toy.sentences(20, 1)),
         test=toy.write(folder / "toy-ud-test.conllu", toy.sentences(20, 2)),
@@ -48,6 +54,24 @@ def files(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(files, user_folders):
     return rerank.train("toy", files.folder, folds=2, jobs=1, quiet=True)
+
+
+@pytest.fixture(scope="session")
+def phrases(files, tmp_path_factory):
+    """Trained on trees alone."""
+    options = {"grammars": 2, "folds": 2, "jobs": 1, "quiet": True}
+    out = tmp_path_factory.mktemp("phrases")
+    return rerank.train("toy", trees=files.trees, dev_trees=files.dev_trees, out=out, **options)
+
+
+@pytest.fixture(scope="session")
+def both(model, phrases, files, tmp_path_factory):
+    """Trained at `best` on both treebanks. It reuses the jobs of the other two."""
+    options = {"grammars": 2, "folds": 2, "jobs": 1, "quiet": True, "preset": "best"}
+    trees = {"trees": files.trees, "dev_trees": files.dev_trees}
+    return rerank.train(
+        "toy", files.folder, out=tmp_path_factory.mktemp("both"), **trees, **options
+    )
 
 
 @pytest.fixture(scope="session")

@@ -6,9 +6,10 @@ import pytest
 import toy
 
 import rerank
-from rerank import jobs, stages
+from rerank import stages
 from rerank.corpus import read_corpus
 from rerank.parsers.dependency.neural import NeuralParser
+from rerank.training import jobs
 from rerank.treebanks.conllu import read_conllu
 from rerank.treebanks.folds import text_key
 from rerank.treebanks.sentence import Treebank
@@ -52,8 +53,8 @@ def test_no_sentence_is_predicted_by_a_model_that_saw_it(tmp_path, monkeypatch, 
     monkeypatch.setattr(stages.Stages, "run", spy)
     out, dev_file = tmp_path / "model", toy.write(tmp_path / "dev.conllu", dev)
     rerank.train("x", train, dev=dev_file, pretrain=pretrain, out=out, folds=2, jobs=1, quiet=True)
-    for function in (jobs.predict_tags, jobs.predict_lists):
-        assert all(predicted.count((function, text_key(sentence))) == 1 for sentence in own + dev)
+    for function, times in ((jobs.predict_tags, 1), (jobs.predict_lists, 2)):  # once a preset
+        assert all(predicted.count((function, text_key(s))) == times for s in own + dev)
     assert pretrainings[0] is None
     assert len(pretrainings) == 4
     assert len(set(pretrainings[1:])) == 1

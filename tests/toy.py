@@ -71,6 +71,40 @@ def write(path, found):
     return path
 
 
+def bracketed(found):
+    """Phrase structure with function tags, features, and a chain of five over each verb."""
+
+    def tree(sentence):
+        parts = []
+        for word in sentence:
+            tag = word.upos.lower() + (f"##{word.feats}##" if word.feats != "_" else "")
+            leaf = f"({tag} {word.form})"
+            if word.upos == "NOUN":
+                function = {"nsubj": "-SB", "obj": "-OA"}.get(word.deprel, "")
+                parts.append(f"(NP{function} {parts.pop()} {leaf})")
+                if word.deprel == "obl":
+                    parts[-2:] = [f"(PP-MO {parts[-2]} {parts[-1]})"]
+            elif word.upos == "VERB":
+                parts.append(f"(V4 (V3-X (V2 (V1 (V0 {leaf})))))")
+            else:
+                parts.append(leaf.replace("adj", "adj-PD"))
+        return f"(ROOT (S {' '.join(parts)}))\n"
+
+    return "".join(map(tree, found))
+
+
+def all_bracketings(start, end):
+    """The sets of spans of two or more words that form a tree over a span, which they include."""
+    if end - start == 1:
+        return [frozenset()]
+    found = []
+    for count in range(1, end - start):
+        for cuts in itertools.combinations(range(start + 1, end), count):
+            parts = itertools.starmap(all_bracketings, itertools.pairwise((start, *cuts, end)))
+            found += [frozenset([(start, end)]).union(*own) for own in itertools.product(*parts)]
+    return found
+
+
 def all_trees(words):
     """The heads, with a 0 in front, of every single-rooted tree."""
     for heads in itertools.product(range(words + 1), repeat=words):

@@ -1,10 +1,11 @@
-"""Tagging and reranked dependency parsing for morphologically rich languages."""
+"""Tagging and reranked parsing for morphologically rich languages."""
 
 from typing import TYPE_CHECKING, Any
 
 from rerank.api import evaluate, jackknife, load, models, oracle, train
 from rerank.errors import RerankError
 from rerank.treebanks.outputs import Document
+from rerank.treebanks.phrase_tree import Phrase, PhraseTree
 from rerank.treebanks.sentence import Alternative, Sentence, Tag, Token, Word
 
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ __all__ = [
     "Alternative",
     "Document",
     "Model",
+    "Phrase",
+    "PhraseTree",
     "RerankError",
     "Sentence",
     "Tag",

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Any
 from rerank.errors import RerankError, check_choice
 
 if TYPE_CHECKING:
+    from rerank.corpus import Corpus
     from rerank.model import Model
-    from rerank.training import Options
+    from rerank.training.plan import Options
 
 File = str | os.PathLike[str]
 Files = File | Sequence[File]
+
+MAX_GRAMMARS = 64
 
 
 def _paths(files: Files) -> list[Path]:
@@ -36,11 +39,13 @@ def load(name: File) -> "Model":
     return Model(Path(name))
 
 
-def _options(preset: str, folds: int, seed: int, jobs: int | None, quiet: bool) -> "Options":
+def _options(
+    preset: str, folds: int, seed: int, jobs: int | None, quiet: bool, grammars: int
+) -> "Options":
     import joblib
 
     from rerank.parsers.dependency.registry import PRESETS
-    from rerank.training import Options
+    from rerank.training.plan import Options
 
     check_choice("preset", preset, PRESETS)
     # Each job needs a gigabyte or more.
@@ -48,16 +53,54 @@ def _options(preset: str, folds: int, seed: int, jobs: int | None, quiet: bool) 
     for name, value, least in (("folds", folds, 2), ("seed", seed, 0), ("jobs", workers, 1)):
         if not least <= value < 2**32:
             raise RerankError(f"{name} must be at least {least} and under 2**32, not {value}")
-    return Options(preset, folds, seed, workers, quiet)
+    if not 1 <= grammars <= MAX_GRAMMARS:
+        raise RerankError(f"grammars must be from 1 to {MAX_GRAMMARS}, not {grammars}")
+    return Options(preset, folds, seed, workers, quiet, grammars)
+
+
+def _corpora(
+    train: Files,
+    dev: File | None,
+    pretrain: Files,
+    raw: Files,
+    trees: Files,
+    dev_trees: File | None,
+    folds: int,
+    *,
+    needs_dev: bool,
+) -> tuple["Corpus | None", "Corpus | None"]:
+    from rerank.corpus import read_corpus, with_raw
+    from rerank.tree_corpus import read_tree_corpus
+
+    arcs = phrases = None
+    if not _paths(train) and not _paths(trees):
+        raise RerankError("nothing to learn from: give --train, --trees or both")
+    if not _paths(train) and (dev or _paths(pretrain)):
+        raise RerankError("--dev and --pretrain go with --train; for --trees there is --dev-trees")
+    if not _paths(trees) and dev_trees:
+        raise RerankError("--dev-trees goes with --trees")
+    if _paths(train):
+        dev_path = None if dev is None else Path(dev)
+        arcs = read_corpus(
+            _paths(train), dev_path, _paths(pretrain), _paths(raw), folds, needs_dev=needs_dev
+        )
+    if _paths(trees):
+        dev_path = None if dev_trees is None else Path(dev_trees)
+        phrases = read_tree_corpus(_paths(trees), dev_path, folds, needs_dev=needs_dev)
+        phrases = phrases._replace(raw=arcs.raw) if arcs else with_raw(phrases, _paths(raw))
+    return arcs, phrases
 
 
 def train(
     lang: str,
-    train: Files,
+    train: Files = (),
     *,
     dev: File | None = None,
     pretrain: Files = (),
     raw: Files = (),
+    trees: Files = (),
+    dev_trees: File | None = None,
+    grammars: int = 8,
     out: File | None = None,
     preset: str = "balanced",
     folds: int = 5,
@@ -68,29 +111,27 @@ def train(
 ) -> "Model":
     """Train a model, save it in `out` or else where `load(lang)` finds it, and return it."""
     from rerank import storage
-    from rerank.corpus import read_corpus
-    from rerank.training import Run
+    from rerank.training.run import Run
 
     storage.check_language(lang)
-    options = _options(preset, folds, seed, jobs, quiet)
+    options = _options(preset, folds, seed, jobs, quiet, grammars)
     folder = storage.user_models() / lang if out is None else Path(out)
     if out is None and (folder / storage.MANIFEST).exists():
         raise RerankError(f"a model for {lang} is installed; to replace it, pass --out {folder}")
     storage.check_destination(folder, replace_model=True)
-    dev_path = None if dev is None else Path(dev)
-    corpus = read_corpus(
-        _paths(train), dev_path, _paths(pretrain), _paths(raw), folds, needs_dev=True
-    )
-    Run(corpus, options).write_model(folder, lang, licence)
+    corpora = _corpora(train, dev, pretrain, raw, trees, dev_trees, folds, needs_dev=True)
+    Run(*corpora, options).write_model(folder, lang, licence)
     return load(folder)
 
 
 def jackknife(
     lang: str,
-    train: Files,
-    out: File,
+    train: Files = (),
+    out: File | None = None,
     *,
     pretrain: Files = (),
+    trees: Files = (),
+    grammars: int = 8,
     preset: str = "balanced",
     folds: int = 5,
     seed: int = 1,
@@ -99,34 +140,56 @@ def jackknife(
 ) -> None:
     """Write each fold's held-out tags and scored n-best lists into the new folder `out`."""
     from rerank import storage
-    from rerank.corpus import read_corpus
-    from rerank.training import Run
+    from rerank.training.run import Run
 
     storage.check_language(lang)
-    options = _options(preset, folds, seed, jobs, quiet)
+    options = _options(preset, folds, seed, jobs, quiet, grammars)
+    if out is None:
+        raise RerankError("jackknife needs the folder `out`")
     storage.check_destination(Path(out), replace_model=False)
-    corpus = read_corpus(_paths(train), None, _paths(pretrain), [], folds, needs_dev=False)
-    Run(corpus._replace(dev=corpus.dev.having([])), options).write_folds(Path(out))
+    corpora = _corpora(train, None, pretrain, (), trees, None, folds, needs_dev=False)
+    Run(*corpora, options).write_folds(Path(out))
 
 
 def evaluate(gold: File, system: File) -> dict[str, dict[str, float]]:
-    """The CoNLL 2018 metrics of two CoNLL-U files: precision, recall and F1, in percent."""
-    from rerank.treebanks.conllu import read_conllu
+    """Precision, recall and F1 in percent: CoNLL 2018's for CoNLL-U, EVALB's for brackets."""
+    from rerank.treebanks.conllu import parse_conllu
+    from rerank.treebanks.files import display_name, read_lines
     from rerank.treebanks.metrics import score_sentences
+    from rerank.treebanks.parseval import score_trees
+    from rerank.treebanks.ptb import holds_trees, parse_ptb
 
-    wanted, given = read_conllu(Path(gold)), read_conllu(Path(system))
+    ours, theirs = ((list(read_lines(Path(p))), display_name(Path(p))) for p in (gold, system))
+    if holds_trees(ours[0]):
+        scorer, wanted, given = (
+            score_trees,
+            list(parse_ptb(*ours)),
+            list(parse_ptb(*theirs, gaps=True)),
+        )
+    else:
+        scorer, wanted, given = (
+            score_sentences,
+            list(parse_conllu(*ours)),
+            list(parse_conllu(*theirs)),
+        )
     for path, sentences in ((gold, wanted), (system, given)):
         if not sentences:
             raise RerankError(f"{path}: has no sentences")
-    return {name: score._asdict() for name, score in score_sentences(wanted, given).items()}
+    return {name: score._asdict() for name, score in scorer(wanted, given).items()}
 
 
 def oracle(model: "Model", gold: File, *, preset: str | None = None) -> dict[str, Any]:
-    """1-best and oracle LAS of each parser and of the merged list, and the reranked LAS."""
+    """What each parser, the merged list and the reranker achieve on gold trees of either kind."""
     from rerank.corpus import read_gold
-    from rerank.oracles import oracle_report
+    from rerank.oracles import oracle_report, phrase_report
+    from rerank.tree_corpus import read_trees
+    from rerank.treebanks.files import read_lines
+    from rerank.treebanks.ptb import holds_trees
 
-    return oracle_report(model, read_gold(Path(gold)).sentences, preset)
+    lines = list(read_lines(Path(gold)))
+    if holds_trees(lines):
+        return phrase_report(model, read_trees(Path(gold), lines).sentences, preset)
+    return oracle_report(model, read_gold(Path(gold), lines).sentences, preset)
 
 
 def models() -> dict[str, dict[str, Any]]:

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,7 +16,7 @@ from rerank import api
 from rerank.errors import RerankError
 from rerank.treebanks.conllu import format_conllu
 from rerank.treebanks.files import STDIN, check_files, write_text
-from rerank.treebanks.outputs import format_jsonl, format_nbest
+from rerank.treebanks.outputs import format_jsonl, format_nbest, format_ptb
 from rerank.treebanks.sentence import Sentence
 
 if TYPE_CHECKING:
@@ -36,6 +37,13 @@ class Source(StrEnum):
     lines = "lines"
     tokens = "tokens"
     conllu = "conllu"
+    ptb = "ptb"
+
+
+class Format(StrEnum):
+    conllu = "conllu"
+    jsonl = "jsonl"
+    ptb = "ptb"
 
 
 class Target(StrEnum):
@@ -46,6 +54,7 @@ class Target(StrEnum):
 class Preset(StrEnum):
     fast = "fast"
     balanced = "balanced"
+    best = "best"
 
 
 Inputs = Annotated[
@@ -59,29 +68,39 @@ Output = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Default: standard output.")
 ]
 From = Annotated[
-    Source | None, Option("--from", help="Default: conllu for .conllu and .conll files, else text.")
+    Source | None,
+    Option(
+        "--from", help="Default: conllu for .conllu and .conll, ptb for .ptb and .mrg, else text."
+    ),
 ]
 To = Annotated[Target, Option("--to", help="The output format.")]
 UsedPreset = Annotated[
-    Preset | None, Option("--preset", help="Default: the one the model was trained at.")
+    Preset | None, Option("--preset", help="Default: balanced, if the model has it.")
 ]
 Json = Annotated[bool, Option("--json", help="Write JSON.")]
 NewLang = Annotated[str, Option("--lang", metavar="CODE", help="The language, such as hu.")]
 Train = Annotated[
-    list[Path], Option("--train", metavar="FILE...", help="CoNLL-U files, or a UD folder.")
+    list[Path] | None, Option("--train", metavar="FILE...", help="CoNLL-U files, or a UD folder.")
 ]
+Trees = Annotated[
+    list[Path] | None,
+    Option("--trees", metavar="FILE...", help="Phrase-structure trees in brackets."),
+]
+Grammars = Annotated[int, Option("--grammars", metavar="N", help="Grammars in the product.")]
 Pretrain = Annotated[
     list[Path] | None,
     Option("--pretrain", metavar="FILE...", help="CoNLL-U files annotated differently or in part."),
 ]
-NewPreset = Annotated[Preset, Option("--preset", help="fast has one parser, balanced three.")]
+NewPreset = Annotated[
+    Preset, Option("--preset", help="fast has one parser, balanced three, best five.")
+]
 Folds = Annotated[int, Option("--folds", metavar="N", help="Jackknife folds.")]
 Seed = Annotated[int, Option("--seed", metavar="N", help="The seed of all random choices.")]
 Jobs = Annotated[
     int | None, Option("--jobs", metavar="N", help="Processes. Default: one a core, up to 4.")
 ]
 
-_MANY_FILES = ("--train", "--pretrain", "--raw")
+_MANY_FILES = ("--train", "--pretrain", "--raw", "--trees")
 
 
 def _announce_compiling() -> None:
@@ -141,27 +160,37 @@ def parse(
     folder: Folder = None,
     output: Output = None,
     source: From = None,
-    to: To = Target.conllu,
+    to: Annotated[
+        Format | None, Option("--to", help="Default: conllu, or ptb if the model has only that.")
+    ] = None,
     preset: UsedPreset = None,
     nbest: Annotated[
         int | None,
         Option(metavar="N", help="Write the N best trees, up to 50, with rank and probability."),
     ] = None,
     keep_tags: Annotated[
-        bool, Option("--keep-tags", help="Keep the tags and lemmas of CoNLL-U input.")
+        bool, Option("--keep-tags", help="Keep the tags and lemmas of the input.")
     ] = False,
 ) -> None:
-    """Turn text into dependency trees."""
+    """Turn text into dependency or phrase-structure trees."""
     paths = check_files(files or [Path(STDIN)], output)
     model = _model(lang, folder)
+    if to == Format.conllu:
+        model.require_dependencies()
+    to = to or (Format.conllu if model.has_dependencies else Format.ptb)
     sentences = model.annotate(
-        model.read(paths, source, needs_tags=keep_tags),
+        model.read(paths, source, needs_tags=keep_tags, phrases=to == Format.ptb),
         preset=preset and preset.value,
         nbest=1 if nbest is None else nbest,
         keep_tags=keep_tags,
+        phrases=to == Format.ptb,
     )
-    conllu = format_conllu if nbest is None else format_nbest
-    _write(sentences, format_jsonl if to == Target.jsonl else conllu, output)
+    formatters: dict[Format, Callable[[Sentence], str]] = {
+        Format.conllu: format_conllu if nbest is None else format_nbest,
+        Format.jsonl: format_jsonl,
+        Format.ptb: partial(format_ptb, nbest=(nbest or 1) > 1),
+    }
+    _write(sentences, formatters[to], output)
 
 
 @app.command()
@@ -183,7 +212,7 @@ def tag(
 @app.command()
 def train(
     lang: NewLang,
-    files: Train,
+    files: Train = None,
     dev: Annotated[
         Path | None, Option(metavar="FILE", help="Default: a tenth of --train is held out.")
     ] = None,
@@ -191,6 +220,11 @@ def train(
     raw: Annotated[
         list[Path] | None, Option(metavar="FILE...", help="Plain text that teaches the tokenizer.")
     ] = None,
+    trees: Trees = None,
+    dev_trees: Annotated[
+        Path | None, Option(metavar="FILE", help="Default: a tenth of --trees is held out.")
+    ] = None,
+    grammars: Grammars = 8,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Default: where --lang finds it.")
     ] = None,
@@ -207,10 +241,13 @@ def train(
 
     model = api.train(
         lang,
-        files,
+        files or (),
         dev=dev,
         pretrain=pretrain or (),
         raw=raw or (),
+        trees=trees or (),
+        dev_trees=dev_trees,
+        grammars=grammars,
         out=out,
         preset=preset.value,
         folds=folds,
@@ -219,15 +256,17 @@ def train(
         licence=licence,
     )
     print(f"saved in {model.folder}", file=sys.stderr)
-    print(f"dev, gold tokens: {dev_scores(model.manifest)}")
+    print(f"dev, gold tokens, --preset {preset.value}: {dev_scores(model.manifest)}")
 
 
 @app.command()
 def jackknife(
     lang: NewLang,
-    files: Train,
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    files: Train = None,
     pretrain: Pretrain = None,
+    trees: Trees = None,
+    grammars: Grammars = 8,
     preset: NewPreset = Preset.balanced,
     folds: Folds = 5,
     seed: Seed = 1,
@@ -236,9 +275,11 @@ def jackknife(
     """Write each fold's held-out tags and scored n-best lists."""
     api.jackknife(
         lang,
-        files,
+        files or (),
         out,
         pretrain=pretrain or (),
+        trees=trees or (),
+        grammars=grammars,
         preset=preset.value,
         folds=folds,
         seed=seed,
@@ -255,7 +296,7 @@ def _show(result: Any, as_json: bool, printer: Callable[[Any], None]) -> None:
 
 @app.command("eval")
 def evaluate(gold: Path, system: Path, as_json: Json = False) -> None:
-    """Score CoNLL-U against gold, by the CoNLL 2018 metrics."""
+    """Score CoNLL-U by the CoNLL 2018 metrics, or trees in brackets as EVALB does."""
     from rerank.reports import print_scores
 
     _show(api.evaluate(gold, system), as_json, print_scores)

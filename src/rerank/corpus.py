@@ -1,7 +1,7 @@
 """Finding, reading and checking all training input, before the long work starts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,10 +10,17 @@ from unicodedata import normalize
 from rerank.errors import RerankError
 from rerank.features.linear import MAX_CLASSES
 from rerank.inputs import implied_format
-from rerank.treebanks.conllu import read_conllu
+from rerank.treebanks.conllu import parse_conllu
 from rerank.treebanks.files import read_lines
 from rerank.treebanks.folds import assign_folds, text_key
-from rerank.treebanks.sentence import BLANK, ROOT, Sentence, Treebank, Word, annotated_columns
+from rerank.treebanks.sentence import (
+    BLANK,
+    ROOT,
+    Sentence,
+    Treebank,
+    Word,
+    annotated_columns,
+)
 from rerank.treebanks.trees import label_set
 
 MAX_RAW_LINES = 500_000
@@ -32,7 +39,10 @@ class Corpus(NamedTuple):
 
 
 def with_trees(treebanks: Sequence[Treebank]) -> list[Treebank]:
-    parsed = [t.having([s for s in t.sentences if s.words[0].head is not None]) for t in treebanks]
+    parsed = [
+        t.having([s for s in t.sentences if s.trees or s.words[0].head is not None])
+        for t in treebanks
+    ]
     return [treebank for treebank in parsed if treebank.sentences]
 
 
@@ -63,9 +73,9 @@ def _word_fault(word: Word, columns: frozenset[str]) -> str | None:
     return None
 
 
-def read_treebank(path: Path, source: int = 0) -> Treebank:
+def read_treebank(path: Path, source: int = 0, lines: Iterable[str] | None = None) -> Treebank:
     """Source 0 is held to what the output must be; other sources may be annotated in part."""
-    sentences = read_conllu(path)
+    sentences = list(parse_conllu(lines or read_lines(path), str(path)))
     columns = annotated_columns(sentences)
     if not sentences:
         raise RerankError(f"{path}: has no sentences")
@@ -82,17 +92,17 @@ def read_treebank(path: Path, source: int = 0) -> Treebank:
     return Treebank(str(path), sentences, columns, source)
 
 
-def read_gold(path: Path) -> Treebank:
-    treebank = read_treebank(path)
+def read_gold(path: Path, lines: Iterable[str] | None = None) -> Treebank:
+    treebank = read_treebank(path, 0, lines)
     if "head" not in treebank.columns:
         raise RerankError(f"{treebank.sentences[0].place}: the file has no trees to score against")
     return treebank
 
 
 def _read_raw(path: Path) -> list[str]:
-    if implied_format(path.name) == "conllu":
+    if implied_format(path.name) != "text":
         raise RerankError(
-            f"{path}: --raw takes plain text; give treebanks to --train or --pretrain"
+            f"{path}: --raw takes plain text; give treebanks to --train, --pretrain or --trees"
         )
     lines = (" ".join(normalize("NFC", line).split()) for line in read_lines(path))
     kept = list(islice(filter(None, lines), MAX_RAW_LINES))
@@ -156,6 +166,38 @@ def read_corpus(
         raise RerankError(f"{names}: more relations than the limit of {MAX_CLASSES - 1}")
     seen = _keys([*own, *devs])
     foreign = _without(foreign, seen)
+    licences = dict.fromkeys(
+        _folder_licence(p) if p.is_dir() else None for p in (*train, *pretrain, *raw)
+    )
+    licence = None if None in licences else "; ".join(map(str, licences))
+    corpus = assemble(own, devs, foreign, names, folds, needs_dev, ("train", "dev"))
+    return with_raw(corpus._replace(licence=licence), raw)
+
+
+def with_raw(corpus: Corpus, paths: Sequence[Path]) -> Corpus:
+    texts = [_read_raw(path) for path in paths]
+    described = [
+        {
+            "role": "raw",
+            "file": path.name,
+            "lines": len(lines),
+            "words": sum(line.count(" ") + 1 for line in lines),
+        }
+        for path, lines in zip(paths, texts)
+    ]
+    return corpus._replace(raw=texts, files=corpus.files + described)
+
+
+def assemble(
+    own: list[Treebank],
+    devs: list[Treebank],
+    foreign: list[Treebank],
+    names: str,
+    folds: int,
+    needs_dev: bool,
+    kinds: tuple[str, str],
+) -> Corpus:
+    """Hold out dev data if it is needed and not given. `kinds` name the two roles."""
     held_out = [sentence for treebank in devs for sentence in treebank.sentences]
     if needs_dev and not devs:
         own, taken = _hold_out(own)
@@ -164,21 +206,13 @@ def read_corpus(
         raise RerankError(
             f"{names}: {distinct} distinct training trees are too few for {folds} folds"
         )
-    texts = [_read_raw(path) for path in raw]
     development = Treebank(
         devs[0].name if devs else "held out", held_out, annotated_columns(held_out)
     )
-    roles = (("train", own), ("dev", devs or [development]), ("pretrain", foreign))
+    roles = zip((*kinds, "pretrain"), (own, devs or [development], foreign))
     described = [
         {"role": role, "file": Path(t.name).name, "sentences": len(t.sentences), "words": t.size}
         for role, treebanks in roles
         for t in treebanks
     ]
-    for path, lines in zip(raw, texts):
-        words = sum(line.count(" ") + 1 for line in lines)
-        described.append({"role": "raw", "file": path.name, "lines": len(lines), "words": words})
-    licences = dict.fromkeys(
-        _folder_licence(p) if p.is_dir() else None for p in (*train, *pretrain, *raw)
-    )
-    licence = None if None in licences else "; ".join(map(str, licences))
-    return Corpus(own, development, foreign, texts, described, licence)
+    return Corpus(own, development, foreign, [], described, None)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import PurePath
 from unicodedata import normalize
 
 import regex
@@ -10,21 +11,23 @@ from rerank.errors import RerankError
 from rerank.taggers.atoms import SPACE
 from rerank.taggers.tokenizer import Tokenizer
 from rerank.treebanks.conllu import parse_conllu
+from rerank.treebanks.ptb import parse_ptb
 from rerank.treebanks.sentence import MAX_WORDS, Sentence, Word
 
-FORMATS = ("text", "lines", "tokens", "conllu")
+FORMATS = ("text", "lines", "tokens", "conllu", "ptb")
 
 _TOKEN = regex.compile(f"[^{SPACE}]+")
 _CONLLU_LINE = re.compile(r"1(-\d+)?(\t[^\t]+){9}")
 _BUFFER = 100_000
+_SUFFIXES = {".conllu": "conllu", ".conll": "conllu", ".ptb": "ptb", ".mrg": "ptb"}
 
 
 def implied_format(name: str) -> str:
     """
-    >>> implied_format("a.CoNLLU.gz"), implied_format("a.txt")
-    ('conllu', 'text')
+    >>> implied_format("a.CoNLLU.gz"), implied_format("a.mrg"), implied_format("a.txt")
+    ('conllu', 'ptb', 'text')
     """
-    return "conllu" if name.lower().removesuffix(".gz").endswith((".conllu", ".conll")) else "text"
+    return _SUFFIXES.get(PurePath(name.lower().removesuffix(".gz")).suffix, "text")
 
 
 def _located(lines: Iterable[str], name: str) -> Iterator[tuple[str, int, str]]:
@@ -71,6 +74,8 @@ def read_sentences(
     """`tokenizer` is called only for a format that needs one."""
     if source == "conllu":
         yield from parse_conllu(lines, name, trees=False)
+    elif source == "ptb":
+        yield from parse_ptb(lines, name)
     elif source == "text":
         yield from _running_text(lines, name, tokenizer())
     else:

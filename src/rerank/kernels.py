@@ -30,3 +30,8 @@ def inner(function: Function) -> Function:
     Without reference counts, passing a tuple of arrays costs nothing in an inner loop.
     """
     return numba.njit(**_UNCOUNTED)(function)
+
+
+def summing(function: Function) -> Function:
+    """Like `inner`, but free to add floats in any order, which lets a sum use vector registers."""
+    return numba.njit(**_UNCOUNTED, fastmath={"reassoc", "contract"})(function)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,15 +16,18 @@ from rerank.inputs import FORMATS, implied_format, read_sentences
 from rerank.kernels import Array
 from rerank.parsers.dependency.interface import Chart, Parser
 from rerank.parsers.dependency.registry import PARSERS, PRESETS
-from rerank.reranker import Reranker
+from rerank.phrase_model import PREFIX, PhraseModel
+from rerank.reranker import Reranker, ranked
 from rerank.taggers.lemmatizer import Lemmatizer
 from rerank.taggers.segmenter import Segmenter
 from rerank.taggers.splitter import Splitter
-from rerank.taggers.tagger import Tagger
+from rerank.taggers.tagger import Tagger, adopt_tags
 from rerank.taggers.tokenizer import Tokenizer
 from rerank.treebanks.files import check_text, display_name, read_lines
 from rerank.treebanks.outputs import Document
-from rerank.treebanks.sentence import BLANK, Alternative, Sentence, Tag, batches, words_of
+from rerank.treebanks.phrase_tree import PhraseTree, unescape
+from rerank.treebanks.projection import derived_tree
+from rerank.treebanks.sentence import BLANK, Alternative, Sentence, batches, words_of
 from rerank.treebanks.trees import Candidates
 
 MAX_NBEST = 50
@@ -33,29 +37,26 @@ _SPARE = 5
 def alternatives(
     candidates: Candidates, scores: Array, count: int, parsers: list[str], labels: Array
 ) -> list[Alternative]:
-    probabilities = np.exp(scores - scores.max())
-    probabilities /= probabilities.sum()
-    order = np.argsort(-scores, kind="stable")[:count]
     return [
         Alternative(
             rank,
-            float(probabilities[tree]),
+            probability,
             candidates.heads[tree, 1:].tolist(),
             labels[candidates.labels[tree, 1:]].tolist(),
             dict(zip(parsers, candidates.scores[tree].sum(1).tolist())),
         )
-        for rank, tree in enumerate(order[np.isfinite(scores[order])], 1)
+        for rank, tree, probability in ranked(scores, count)
     ]
 
 
-def _adopt_tags(sentence: Sentence, given: Sentence) -> None:
-    """Show the parsers the given tags, and predicted ones in columns that the sentence lacks."""
-    has = [any(word.tag[column] != BLANK for word in given.words) for column in range(3)]
-    for word, own in zip(sentence.words, given.words):
-        if own.upos != BLANK:
-            tag = Tag(*(a if known else b for a, b, known in zip(own.tag, word.tag, has)))
-            word.upos, word.xpos, word.feats = tag
-            word.tags = ((tag, 1.0),)
+def _derived_trees(sentence: Sentence) -> list[PhraseTree]:
+    """Of dependency trees that lifting makes alike, the first stands for all."""
+    trees: dict[str, PhraseTree] = {}
+    for own in sentence.nbest:
+        tree = derived_tree(sentence.words, own.heads, own.deprels)
+        tree.rank, tree.probability, tree.scores = len(trees) + 1, own.probability, own.scores
+        trees.setdefault(str(tree), tree)
+    return list(trees.values())
 
 
 class Model:
@@ -70,6 +71,12 @@ class Model:
         self.labels: list[str] = self.manifest["labels"]
         self._parsers: dict[str, Parser] = {}
         self._rerankers: dict[str, Reranker] = {}
+        self._tokenizers: dict[str, Tokenizer] = {}
+        self.has_dependencies = "tagger" in self.manifest["components"]
+        self.phrase_model = None
+        """The half that was trained on a phrase-structure treebank, if one was."""
+        if f"{PREFIX}tagger" in self.manifest["components"]:
+            self.phrase_model = PhraseModel(lambda name: self._read(PREFIX + name))
 
     def __repr__(self) -> str:
         return f"Model({str(self.folder)!r})"
@@ -77,22 +84,39 @@ class Model:
     def _read(self, component: str) -> Parameters:
         return storage.read_component(self.folder, self.manifest, component)
 
-    @cached_property
-    def _tokenizer(self) -> Tokenizer:
-        return Tokenizer(Segmenter(self._read("segmenter")), Splitter(self._read("splitter")))
+    def _half(self, phrases: bool) -> PhraseModel | None:
+        """The phrase model if it is asked for or is all there is; else the work is dependencies."""
+        return self.phrase_model if phrases or not self.has_dependencies else None
+
+    def _tokenizer(self, prefix: str) -> Tokenizer:
+        if prefix not in self._tokenizers:
+            segmenter, splitter = self._read(f"{prefix}segmenter"), self._read(f"{prefix}splitter")
+            self._tokenizers[prefix] = Tokenizer(Segmenter(segmenter), Splitter(splitter))
+        return self._tokenizers[prefix]
 
     @cached_property
     def _taggers(self) -> tuple[Tagger, Lemmatizer]:
         return Tagger(self._read("tagger")), Lemmatizer(self._read("lemmatizer"))
 
-    def reranker(self, preset: str | None = None) -> Reranker:
-        """By default, that of the preset at which the model was trained."""
-        preset = check_choice("preset", preset or self.manifest["preset"], PRESETS)
-        if f"reranker_{preset}" not in self.manifest["components"]:
-            trained = self.manifest["preset"]
+    def preset(self, preset: str | None) -> str:
+        """By default `balanced`, if the model has it."""
+        trained = self.manifest["preset"]
+        served = list(PRESETS)[: list(PRESETS).index(check_choice("preset", trained, PRESETS)) + 1]
+        preset = check_choice("preset", preset or served[:2][-1], PRESETS)
+        # For phrase structure, the two larger presets are one.
+        if preset not in served and (self.has_dependencies or trained == "fast"):
             raise RerankError(
                 f"{self.folder}: trained with --preset {trained}, so it lacks {preset}"
             )
+        return preset
+
+    def require_dependencies(self) -> None:
+        if not self.has_dependencies:
+            raise RerankError(f"{self.folder}: trained on --trees alone, so it has no dependencies")
+
+    def reranker(self, preset: str | None = None) -> Reranker:
+        self.require_dependencies()
+        preset = self.preset(preset)
         if preset not in self._rerankers:
             self._rerankers[preset] = Reranker(self._read(f"reranker_{preset}"))
         return self._rerankers[preset]
@@ -110,12 +134,21 @@ class Model:
         for sentence, own in zip(sentences, given):
             tagger.tag(sentence)
             if keep_tags:
-                _adopt_tags(sentence, own)
+                adopt_tags(sentence, own)
         lemmatizer.lemmatize(words_of(sentences))
         if keep_tags:
             for word, own_word in zip(words_of(sentences), words_of(given)):
                 word.lemma = word.lemma if own_word.lemma == BLANK else own_word.lemma
         return sentences
+
+    def rank(
+        self, tagged: Sequence[Sentence], lists: Sequence[Candidates], reranker: Reranker
+    ) -> list[Array]:
+        """The reranker's scores. It may want to see the sentences' real phrase structure."""
+        if reranker.settings.get("real_paths") and self.phrase_model:
+            trees = self.phrase_model.product_trees(tagged)
+            tagged = [replace(sentence, trees=[tree]) for sentence, tree in zip(tagged, trees)]
+        return reranker.scores(tagged, lists)
 
     def _add_trees(self, sentences: list[Sentence], reranker: Reranker, nbest: int) -> None:
         charts = self.charts(sentences, reranker)
@@ -125,7 +158,7 @@ class Model:
             lists = list(map(merging.extend, lists, merging.merge(charts, nbest + _SPARE)))
         labels = np.array(self.labels, object)
         for sentence, candidates, scores, size in zip(
-            sentences, lists, reranker.scores(sentences, lists), sizes
+            sentences, lists, self.rank(sentences, lists, reranker), sizes
         ):
             # Asking for more trees must not change the best one.
             scores[scores > scores[:size].max()] = -np.inf
@@ -133,6 +166,26 @@ class Model:
             best = sentence.nbest[0]
             for word, head, deprel in zip(sentence.words, best.heads, best.deprels):
                 word.head, word.deprel = head, deprel
+
+    def _with_dependencies(
+        self,
+        given: list[Sentence],
+        reranker: Reranker | None,
+        nbest: int,
+        keep_tags: bool,
+        phrases: bool,
+    ) -> list[Sentence]:
+        batch = self.tagged(given, keep_tags)
+        if reranker:
+            self._add_trees(batch, reranker, nbest)
+        for sentence, own in zip(batch, given):
+            for word, own_word in zip(sentence.words, own.words if keep_tags else ()):
+                if own_word.upos != BLANK:
+                    word.upos, word.xpos, word.feats = own_word.tag
+                    word.tags = ((word.tag, 1.0),)
+            if phrases:
+                sentence.trees = _derived_trees(sentence)
+        return batch
 
     def annotate(
         self,
@@ -142,51 +195,59 @@ class Model:
         preset: str | None = None,
         nbest: int = 1,
         keep_tags: bool = False,
+        phrases: bool = False,
     ) -> Iterator[Sentence]:
         """Annotated copies of tokenized sentences, each with an id and a text. It is lazy."""
         if not 1 <= nbest <= MAX_NBEST:
             raise RerankError(f"nbest must be from 1 to {MAX_NBEST}, not {nbest}")
-        reranker = self.reranker(preset) if trees else None
+        half, preset = self._half(phrases), self.preset(preset)
+        reranker = self.reranker(preset) if trees and not half else None
         number = 0
         for given in batches(sentences):
-            batch = self.tagged(given, keep_tags)
-            if reranker:
-                self._add_trees(batch, reranker, nbest)
-            for sentence, own in zip(batch, given):
+            if half:
+                batch = half.parse(given, preset != "fast", nbest * trees, keep_tags)
+            else:
+                batch = self._with_dependencies(given, reranker, nbest, keep_tags, phrases)
+            for sentence in batch:
                 number += 1
                 for key, value in (("sent_id", number), ("text", sentence.text)):
                     if sentence.comment(key) is None:
                         sentence.comments.append(f"# {key} = {value}")
-                for word, own_word in zip(sentence.words, own.words if keep_tags else ()):
-                    if own_word.upos != BLANK:
-                        word.upos, word.xpos, word.feats = own_word.tag
-                        word.tags = ((word.tag, 1.0),)
                 yield sentence
 
     def read(
-        self, paths: Iterable[str | Path], source: str | None = None, *, needs_tags: bool = False
+        self,
+        paths: Iterable[str | Path],
+        source: str | None = None,
+        *,
+        needs_tags: bool = False,
+        phrases: bool = False,
     ) -> Iterator[Sentence]:
         """The tokenized sentences of files; `-` is standard input."""
         for path in paths:
             name = display_name(path)
-            yield from self._sentences(
-                read_lines(path), name, source or implied_format(name), needs_tags
-            )
+            own = source or implied_format(name)
+            yield from self._sentences(read_lines(path), name, own, needs_tags, phrases)
 
     def _sentences(
-        self, lines: Iterable[str], name: str, source: str, needs_tags: bool
+        self, lines: Iterable[str], name: str, source: str, needs_tags: bool, phrases: bool
     ) -> Iterator[Sentence]:
-        if check_choice("source", source, FORMATS) != "conllu" and needs_tags:
-            raise RerankError(
-                f"{name}: only CoNLL-U has tags to keep, and this is read as {source}"
-            )
-        return read_sentences(lines, name, source, lambda: self._tokenizer)
+        half = self._half(phrases)
+        tagged, kind = ("ptb", "a tree in brackets") if half else ("conllu", "CoNLL-U")
+        if check_choice("source", source, FORMATS) != tagged and needs_tags:
+            raise RerankError(f"{name}: only {kind} has tags to keep, and this is read as {source}")
+        prefix = PREFIX if half else ""
+        for sentence in read_sentences(lines, name, source, lambda: self._tokenizer(prefix)):
+            for word in sentence.words if source == "ptb" and not half else ():
+                word.form = unescape(word.form)
+            yield sentence
 
-    def _read_string(self, text: str, source: str, needs_tags: bool = False) -> Iterator[Sentence]:
-        lines = enumerate(io.StringIO(text, newline=""), 1)
-        return self._sentences(
-            (check_text(line, "<text>", n) for n, line in lines), "<text>", source, needs_tags
-        )
+    def _read_string(
+        self, text: str, source: str, needs_tags: bool, phrases: bool
+    ) -> Iterator[Sentence]:
+        numbered = enumerate(io.StringIO(text, newline=""), 1)
+        lines = (check_text(line, "<text>", number) for number, line in numbered)
+        return self._sentences(lines, "<text>", source, needs_tags, phrases)
 
     def parse(
         self,
@@ -196,11 +257,19 @@ class Model:
         preset: str | None = None,
         nbest: int = 1,
         keep_tags: bool = False,
+        phrases: bool = False,
     ) -> Document:
-        """Tokenize, tag and parse. `source` is text, lines, tokens or conllu."""
-        sentences = self._read_string(text, source, keep_tags)
-        return Document(self.annotate(sentences, preset=preset, nbest=nbest, keep_tags=keep_tags))
+        """Tokenize, tag and parse. `source` is text, lines, tokens, conllu or ptb.
+
+        With `phrases`, or if the model has no dependencies, each sentence gets `trees`.
+        """
+        sentences = self._read_string(text, source, keep_tags, phrases)
+        return Document(
+            self.annotate(
+                sentences, preset=preset, nbest=nbest, keep_tags=keep_tags, phrases=phrases
+            )
+        )
 
     def tag(self, text: str, *, source: str = "text") -> Document:
         """Tokenize, tag and lemmatize."""
-        return Document(self.annotate(self._read_string(text, source), trees=False))
+        return Document(self.annotate(self._read_string(text, source, False, False), trees=False))

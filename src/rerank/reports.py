@@ -7,6 +7,15 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+STEPS = {
+    "plain": "one grammar, plain",
+    "replaced": "one grammar, rare words replaced",
+    "product": "product of grammars",
+    "spans": "span parser",
+    "reranked": "reranked",
+    "oracle": "oracle of the merged list",
+}
+
 
 def _print_table(header: Sequence[str], rows: Iterable[tuple[str, Iterable[float]]]) -> None:
     columns = [Column(name, justify="right") for name in header[1:]]
@@ -22,6 +31,9 @@ def print_scores(scores: dict[str, dict[str, float]]) -> None:
 
 
 def print_oracle(report: dict[str, Any]) -> None:
+    if "f1" in report:
+        _print_table(["Brackets", "F1"], ((STEPS[step], [f1]) for step, f1 in report["f1"].items()))
+        return
     merged, reranked = report["merged"], report["reranked"]
     lists = {**report["parsers"], "merged": merged}
     _print_table(

@@ -1,33 +1,58 @@
-"""The maxent model applied to dependency trees."""
+"""The maxent model applied to trees of either kind."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from rerank import maxent
 from rerank.features.candidates import CandidateFeatures
 from rerank.features.parameters import Parameters, Settings
+from rerank.features.phrases import PhraseFeatures
 from rerank.kernels import Array
+from rerank.treebanks.brackets import bracket_errors
 from rerank.treebanks.folds import assign_folds
 from rerank.treebanks.sentence import Sentence
-from rerank.treebanks.trees import Candidates, correct_arcs
+from rerank.treebanks.trees import correct_arcs
 
 _FOLDS = 3
+
+List = Any
+"""`Candidates` or, if the settings have `chains`, `PhraseCandidates`."""
+
+
+def _features(settings: Settings) -> CandidateFeatures | PhraseFeatures:
+    return (PhraseFeatures if "chains" in settings else CandidateFeatures)(settings)
+
+
+def _gains(gold: Sentence, listed: List, settings: Settings) -> Array:
+    if "chains" in settings:
+        return -bracket_errors(gold.trees[0], listed.brackets, settings["chains"])
+    return correct_arcs(gold, listed.heads, listed.labels, settings["labels"]) - len(gold)
 
 
 class Reranker:
     def __init__(self, parameters: Parameters) -> None:
-        settings, arrays = parameters
-        self.parsers: list[str] = settings["parsers"]
-        self.list_size: int = settings["list_size"]
-        self._features = CandidateFeatures(settings)
-        self._weights = np.zeros(len(self._features.groups))
+        self.settings, arrays = parameters
+        self.parsers: list[str] = self.settings["parsers"]
+        self.list_size = self.settings["list_size"]
+        self._features = _features(self.settings)
+        self._weights = np.zeros(len(self._features.columns.groups))
         self._weights[arrays["columns"]] = arrays["weights"]
 
-    def scores(self, sentences: Sequence[Sentence], lists: Sequence[Candidates]) -> list[Array]:
+    def scores(self, sentences: Sequence[Sentence], lists: Sequence[List]) -> list[Array]:
         """The unnormalised log probability of each tree of each list."""
         scores = np.atleast_1d(self._features.matrix(sentences, lists) @ self._weights)
-        return np.split(scores, np.cumsum([len(candidates.heads) for candidates in lists])[:-1])
+        return np.split(scores, np.cumsum([len(listed.scores) for listed in lists])[:-1])
+
+
+def ranked(scores: Array, count: int) -> list[tuple[int, int, float]]:
+    """The rank, number and probability of the best `count` trees of a list."""
+    probabilities = np.exp(scores - scores.max())
+    probabilities /= probabilities.sum()
+    order = np.argsort(-scores, kind="stable")[:count]
+    trees = order[np.isfinite(scores[order])].tolist()
+    return [(rank, tree, float(probabilities[tree])) for rank, tree in enumerate(trees, 1)]
 
 
 def plain_reranker(settings: Settings) -> Parameters:
@@ -38,21 +63,19 @@ def plain_reranker(settings: Settings) -> Parameters:
 
 
 def train_reranker(
-    sentences: Sequence[Sentence], lists: Sequence[Candidates], training: int, settings: Settings
+    sentences: Sequence[Sentence], lists: Sequence[List], training: int, settings: Settings
 ) -> Parameters:
     """Choose features on all lists and fit to the first `training`; the rest are dev's.
 
     The sentences have predicted tags and gold trees.
     """
-    features = CandidateFeatures(settings)
-    labels = settings["labels"]
-    gains = [correct_arcs(s, c.heads, c.labels, labels) - len(s) for s, c in zip(sentences, lists)]
+    features = _features(settings)
+    gains = [_gains(sentence, listed, settings) for sentence, listed in zip(sentences, lists)]
     matrix = features.matrix(sentences, lists).tocsr()
     matrix.eliminate_zeros()
     data = maxent.Lists(matrix, np.array([len(gain) for gain in gains]), np.concatenate(gains))
-    problem = maxent.Problem(
-        data, features.groups, features.dense, 0.5 * (features.groups == "scores")
-    )
+    groups = features.columns.groups
+    problem = maxent.Problem(data, groups, features.columns.dense, 0.5 * (groups == "scores"))
     choice, held_out = maxent.cross_validate(problem, assign_folds(sentences, _FOLDS))
     own = data.select(np.arange(len(lists)) < training)
     weights = maxent.fit(own, problem.penalties(choice), problem.start)

@@ -22,7 +22,7 @@ from rerank.treebanks.sentence import Treebank
 
 _CACHE_BYTES = 2 * 2**30
 _PACKAGE = Path(__file__).parent
-_RERANKING = {"maxent.py", "reranker.py", "candidates"}
+_RERANKING = {"maxent.py", "reranker.py", "columns.py", "candidates", "phrases"}
 
 
 class Job(NamedTuple):

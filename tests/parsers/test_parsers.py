@@ -5,33 +5,37 @@ import pytest
 import toy
 
 from rerank import Sentence, Word, storage
-from rerank.parsers.dependency.registry import PARSERS
+from rerank.parsers.dependency.registry import PARSERS, PRESETS
 from rerank.parsers.replacement import frequent_words, replace_rare
 from rerank.treebanks.conllu import tree_fault
 from rerank.treebanks.trees import ROOT_LABEL, Trees, correct_arcs, gold_tree, is_projective
 
 SENTENCES = toy.treebank(30, 7).sentences
+DERIVED = set(PRESETS["best"]) - set(PRESETS["balanced"])
 
 
 @pytest.fixture(scope="module", params=PARSERS)
-def parser(request, model):
-    return PARSERS[request.param](
-        storage.read_component(model.folder, model.manifest, request.param)
-    )
+def name(request):
+    return request.param
 
 
-def test_lists_are_distinct_single_rooted_trees_in_order(parser):
+@pytest.fixture(scope="module")
+def parser(name, both):
+    return PARSERS[name](storage.read_component(both.folder, both.manifest, name))
+
+
+def test_lists_are_distinct_single_rooted_trees_in_order(parser, name):
     chart = parser.chart([*SENTENCES, Sentence([Word(1, "a", upos="X")])])
     lists = chart.nbest(50)
-    assert max(len(trees.heads) for trees in lists) == 50
+    assert max(len(trees.heads) for trees in lists) == 50 or name in DERIVED
     for (heads, labels), scores in zip(lists, chart.score(lists), strict=True):
         assert len({(*h, *r) for h, r in zip(heads, labels)}) == len(heads) >= 1
         assert not any(tree_fault(tree[1:].tolist()) for tree in heads)
         assert ((heads == 0) == (labels == ROOT_LABEL)).all()
-        assert (np.diff(scores.sum(1)) < 1e-3).all()
+        assert (np.diff(scores.sum(1)) < 1e-3).all() or name == "grammars"  # by max-rule
 
 
-def test_learns_non_projective_trees(parser, model):
+def test_learns_non_projective_trees_unless_derived(parser, name, model):
     labels, crossing, found, correct = {label: i for i, label in enumerate(model.labels)}, 0, 0, 0
     for sentence, trees in zip(SENTENCES, parser.chart(SENTENCES).nbest(1)):
         [gold], _ = gold_tree(sentence, labels)
@@ -40,17 +44,19 @@ def test_learns_non_projective_trees(parser, model):
             crossing += not is_projective(gold, word)
             found += not is_projective(gold, word) and trees.heads[0, word] == gold[word]
     assert correct > 0.95 * sum(map(len, SENTENCES))
-    assert found > crossing / 2
+    assert found == 0 if name in DERIVED else found > crossing / 2
 
 
-def test_scores_any_tree_whatever_its_company(parser):
+def test_scores_any_tree_whatever_its_company(parser, name):
     sentence = next(s for s in SENTENCES if len(s) == 4)
     heads = np.array(list(toy.all_trees(4)))
     trees = Trees(heads, (heads > 0).astype(np.int32))
     [scores] = parser.chart([sentence]).score([trees])
     assert scores.shape == (64, 2)
     assert np.isfinite(scores).all()
-    assert len(np.unique(scores.sum(1))) > 55
+    assert len(np.unique(scores.sum(1))) > (
+        10 if name in DERIVED else 55
+    )  # lifting makes trees alike
     chart = parser.chart([*SENTENCES, sentence])
     beside_others = chart.score(
         [*chart.nbest(2)[:-1], Trees(trees.heads[::-7].copy(), trees.labels[::-7].copy())]

@@ -3,6 +3,7 @@
 Sentences come first, because whether a period belongs to its word depends on them.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from rerank.taggers.chooser import Choices, Chooser, Lesson, train_chooser
 from rerank.taggers.usage import RARELY_DOTTED, USUALLY_LOWER, add_usage, count_usage
 from rerank.treebanks.sentence import Sentence, Treebank
 
+# In a gap's context: an elided word such as l' before it, or a word such as -il after it.
+_CLITIC = re.compile(r"[^\W\d]['’] [^\W\d]|\w -[^\W\d]")
 _GAP = conjoin(
     "c.space o.choice",
     """, c.kind, c+1.kind, c.lower, c+1.lower, c.kind c+1.kind, c.lower c+1.kind, c.kind c+1.lower,
@@ -129,10 +132,11 @@ def shows_spacing(treebank: Treebank) -> bool:
 
 
 def _guess_spacing(sentence: Sentence) -> tuple[str, list[int]]:
-    """For a treebank without `SpaceAfter`: closing punctuation clings to the word before."""
+    """For a treebank without `SpaceAfter`: closing punctuation and clitics cling."""
     text, ends = "", []
     for token in sentence.tokens():
         clings = token.form in ",;:)]" or is_terminal(token.form) or text[-1:] in "(["
+        clings = clings or bool(_CLITIC.search(f"{text[-2:]} {token.form[:2]}"))
         text += " " * (not clings) + token.form
         ends.append(len(text))
     return text, ends

@@ -20,7 +20,7 @@ from rerank.kernels import Array
 from rerank.taggers import crf
 from rerank.taggers.tagset import gold_tag, output_tags, tag_counts, with_tags, written
 from rerank.treebanks.folds import Progress, epochs, no_progress
-from rerank.treebanks.sentence import Sentence, Tag, Treebank
+from rerank.treebanks.sentence import BLANK, Sentence, Tag, Treebank
 
 SETTINGS: Settings = {
     "bits": 22,
@@ -114,6 +114,16 @@ class Tagger:
             word.tags = tuple(
                 [(self._tags[t], p) for t, p in zip(row, chances) if p >= _LEAST_PROBABILITY]
             )
+
+
+def adopt_tags(sentence: Sentence, given: Sentence) -> None:
+    """Show the parsers the given tags, and predicted ones in columns that the sentence lacks."""
+    has = [any(word.tag[column] != BLANK for word in given.words) for column in range(3)]
+    for word, own in zip(sentence.words, given.words):
+        if own.upos != BLANK:
+            tag = Tag(*(a if known else b for a, b, known in zip(own.tag, word.tag, has)))
+            word.upos, word.xpos, word.feats = tag
+            word.tags = ((tag, 1.0),)
 
 
 def train_tagger(

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from rerank.treebanks.sentence import Sentence, Treebank
+from rerank.treebanks.phrase_tree import unescape
+from rerank.treebanks.sentence import Sentence, Treebank, Word
 
 Progress = Callable[[float], None]
 """Told what share of a job is done."""
@@ -20,6 +21,11 @@ def text_key(sentence: Sentence) -> bytes:
     text = "".join(token.form for token in sentence.tokens()).casefold()
     letters = "".join(filter(str.isalnum, text)) or text
     return hashlib.blake2b(letters.encode(), digest_size=12).digest()
+
+
+def word_key(sentence: Sentence) -> bytes:
+    """The `text_key` of the words as a tree has them, which knows no multiword tokens."""
+    return text_key(Sentence([Word(word.id, unescape(word.form)) for word in sentence]))
 
 
 def assign_folds(sentences: Sequence[Sentence], count: int) -> list[int]:

@@ -143,7 +143,7 @@ def _align(gold: list[_Node], system: list[_Node]) -> None:
             s += 1
 
 
-def _score(correct: int, gold: int, system: int) -> Score:
+def score_counts(correct: int, gold: int, system: int) -> Score:
     return Score(
         100 * (correct / system) if system else 0.0,
         100 * (correct / gold) if gold else 0.0,
@@ -191,7 +191,7 @@ def score_sentences(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dic
         raise RerankError(f"the texts differ: {ours.excerpt(offset)}, but {theirs.excerpt(offset)}")
     _align(ours.nodes, theirs.nodes)
     scores = {
-        name: _score(len(set(a) & set(b)), len(a), len(b))
+        name: score_counts(len(set(a) & set(b)), len(a), len(b))
         for name, a, b in (
             ("Tokens", ours.tokens, theirs.tokens),
             ("Sentences", ours.sentences, theirs.sentences),
@@ -206,5 +206,5 @@ def score_sentences(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dic
     ):
         for name, key in metrics.items():
             correct = sum(key(node) == key(node.gold) for node in given if node.gold)
-            scores[name] = _score(correct, len(wanted), len(given))
+            scores[name] = score_counts(correct, len(wanted), len(given))
     return scores

@@ -1,11 +1,13 @@
-"""Results with their n-best trees, as JSON Lines and as CoNLL-U."""
+"""Results with their n-best trees, as JSON Lines, as CoNLL-U and in brackets."""
 
 import json
 from dataclasses import replace
 from typing import Any
 
+from rerank.errors import RerankError
 from rerank.treebanks.conllu import format_conllu
-from rerank.treebanks.sentence import Sentence, Word
+from rerank.treebanks.phrase_tree import PhraseTree
+from rerank.treebanks.sentence import Alternative, Sentence, Word
 
 _FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "misc", "start", "end")
 
@@ -15,8 +17,16 @@ def _word(word: Word) -> dict[str, Any]:
     return {**{name: getattr(word, name) for name in _FIELDS}, "tags": tags}
 
 
+def _standing(tree: Alternative | PhraseTree) -> dict[str, Any]:
+    return {
+        "rank": tree.rank,
+        "probability": float(f"{tree.probability:.6g}"),
+        "scores": {name: round(score, 4) for name, score in tree.scores.items()},
+    }
+
+
 def format_jsonl(sentence: Sentence) -> str:
-    record = {
+    record: dict[str, Any] = {
         "sent_id": sentence.comment("sent_id"),
         "text": sentence.comment("text"),
         "start": sentence.words[0].start,
@@ -25,17 +35,20 @@ def format_jsonl(sentence: Sentence) -> str:
         "words": [_word(word) for word in sentence.words],
         "multiwords": [token._asdict() for token in sentence.multiwords],
         "nbest": [
-            {
-                "rank": tree.rank,
-                "probability": float(f"{tree.probability:.6g}"),
-                "scores": {name: round(score, 4) for name, score in tree.scores.items()},
-                "heads": tree.heads,
-                "deprels": tree.deprels,
-            }
+            {**_standing(tree), "heads": tree.heads, "deprels": tree.deprels}
             for tree in sentence.nbest
         ],
     }
+    if sentence.trees:
+        record["trees"] = [{**_standing(tree), "tree": str(tree)} for tree in sentence.trees]
     return json.dumps(record, ensure_ascii=False) + "\n"
+
+
+def format_ptb(sentence: Sentence, *, nbest: bool = False) -> str:
+    """The best tree on one line or, with `nbest`, a line for each tree and a blank one."""
+    if not sentence.trees:
+        raise RerankError("the sentence has no phrase structure; parse it with phrases=True")
+    return "".join(f"{tree}\n" for tree in sentence.trees[: None if nbest else 1]) + "\n" * nbest
 
 
 def format_nbest(sentence: Sentence) -> str:
@@ -66,6 +79,10 @@ class Document(list[Sentence]):
     def to_conllu(self, *, nbest: bool = False) -> str:
         """The best tree of each sentence or, with `nbest`, all its trees."""
         return "".join(map(format_nbest if nbest else format_conllu, self))
+
+    def to_ptb(self, *, nbest: bool = False) -> str:
+        """Likewise for phrase structure, a tree a line."""
+        return "".join(format_ptb(sentence, nbest=nbest) for sentence in self)
 
     def to_jsonl(self) -> str:
         return "".join(map(format_jsonl, self))

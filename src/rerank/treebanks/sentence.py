@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from rerank.treebanks.phrase_tree import PhraseTree
+
 BLANK = "_"
 ROOT = "root"
 MAX_WORDS = 1000
@@ -92,6 +94,8 @@ class Sentence:
     place: str = field(default="", compare=False, repr=False)
     """`file:line`, for messages."""
     lines: list[int] = field(default_factory=list, compare=False, repr=False)
+    trees: list[PhraseTree] = field(default_factory=list)
+    """Phrase-structure trees, best first."""
 
     def __len__(self) -> int:
         return len(self.words)
@@ -151,7 +155,9 @@ class Treebank:
         digest = hashlib.sha256(repr((self.source, sorted(self.columns))).encode())
         for sentence in self.sentences:
             words = [(w.form, w.lemma, *w.tag, w.head, w.deprel, w.misc, w.tags) for w in sentence]
-            digest.update(json.dumps([words, sentence.multiwords]).encode())
+            digest.update(
+                json.dumps([words, sentence.multiwords, *map(str, sentence.trees)]).encode()
+            )
         return digest.hexdigest()
 
     def having(self, sentences: list[Sentence]) -> "Treebank":

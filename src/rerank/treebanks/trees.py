@@ -33,11 +33,6 @@ class Candidates(NamedTuple):
     def select(self, trees: Array) -> "Candidates":
         return Candidates(*(array[trees] for array in self))
 
-    def of_parsers(self, count: int) -> "Candidates":
-        """What the first `count` parsers would have made of the sentence alone."""
-        heads, labels, scores, ranks = self.select(np.flatnonzero(self.ranks[:, :count].sum(1)))
-        return Candidates(heads, labels, scores[:, :count].copy(), ranks[:, :count].copy())
-
 
 def label_set(treebanks: Sequence[Treebank]) -> list[str]:
     """`root`, then the relations between words that the treebanks have."""

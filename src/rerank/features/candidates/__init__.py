@@ -9,12 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from rerank.features.candidates import per_word, whole_tree
+from rerank.features.candidates import paths, per_word, whole_tree
+from rerank.features.columns import Columns
 from rerank.features.parameters import Settings
 from rerank.features.templates import conjoin
 from rerank.kernels import Array
+from rerank.treebanks.projection import project
 from rerank.treebanks.sentence import Sentence, universal
-from rerank.treebanks.trees import Candidates
+from rerank.treebanks.trees import Candidates, Trees
 
 SETTINGS: Settings = {
     "bits": 14,
@@ -34,6 +36,9 @@ SETTINGS: Settings = {
     "frame_labels": "nsubj csubj obj iobj ccomp xcomp cop aux case mark cc".split(),
     "twin_labels": ["nsubj", "case", "mark"],
 }
+PATH_TEMPLATES = ["@path", "@steps", *conjoin("@label", "@path, @steps")]
+"""A further group, for a reranker whose parsers include the grammars."""
+_NO_LINKS = np.zeros((0, 2), np.int64)
 
 
 def _label_bits(labels: list[str], listed: list[str]) -> Array:
@@ -45,33 +50,37 @@ class CandidateFeatures:
     """`settings` are `SETTINGS` with the model's `labels`, `unique_labels` and `parsers`."""
 
     def __init__(self, settings: Settings) -> None:
-        dense, size = whole_tree.column_groups(len(settings["parsers"])), 2 ** settings["bits"]
-        labels, hashed = settings["labels"], settings["word_groups"]
-        self.dense = len(dense)
-        self.groups = np.repeat([*dense, *hashed], [1] * len(dense) + [size] * len(hashed))
-        """The group of each column."""
+        labels, self._parsers = settings["labels"], settings["parsers"]
+        dense = whole_tree.column_groups(len(self._parsers))
+        self.columns = Columns(dense, settings["word_groups"], settings["bits"])
         self._unique = np.isin(labels, settings["unique_labels"])
-        offsets = [self.dense + g * size for g, group in enumerate(hashed.values()) for _ in group]
         self._words = per_word.WordFeatures(
-            per_word.compile_word_templates([t for group in hashed.values() for t in group]),
-            np.array(offsets, np.int64),
-            size - 1,
+            per_word.compile_word_templates(self.columns.templates),
+            self.columns.offsets,
+            self.columns.mask,
             _label_bits(labels, settings["frame_labels"]),
             _label_bits(labels, settings["twin_labels"]),
+        )
+
+    def _links(self, sentence: Sentence, candidates: Candidates) -> Array:
+        """Of the sentence's real phrase structure if it has one, or else the grammars' best."""
+        if "grammars" not in self._parsers:
+            return _NO_LINKS
+        if sentence.trees:
+            return paths.parent_links(paths.hashed_brackets(sentence.trees[0]))
+        best = candidates.ranks[:, self._parsers.index("grammars")] == 1
+        return paths.parent_links(
+            project(Trees(candidates.heads[best], candidates.labels[best]))[0]
         )
 
     def matrix(
         self, sentences: Sequence[Sentence], lists: Sequence[Candidates]
     ) -> sparse.coo_array:
         """A row for each tree of each list."""
-        entries: list[tuple[Array, ...]] = []
-        start = 0
-        for sentence, candidates in zip(sentences, lists):
-            table = per_word.word_table(sentence)
-            rows, columns, values = per_word.word_entries(self._words, candidates, table)
-            entries.append((rows + start, columns, values))
-            start += len(candidates.heads)
-        dense = np.vstack([whole_tree.tree_features(c, self._unique, self.dense) for c in lists])
-        entries.append((*dense.nonzero(), dense[dense != 0]))
-        rows, columns, values = map(np.concatenate, zip(*entries))
-        return sparse.coo_array((values, (rows, columns)), (start, len(self.groups)))
+        return self.columns.matrix(
+            [whole_tree.tree_features(c, self._unique, self.columns.dense) for c in lists],
+            [
+                per_word.word_entries(self._words, c, per_word.word_table(s), self._links(s, c))
+                for s, c in zip(sentences, lists)
+            ],
+        )

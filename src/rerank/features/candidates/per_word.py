@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rerank.features.arcs import agreement, distance_class
+from rerank.features.candidates.paths import phrase_path
 from rerank.features.candidates.whole_tree import favourite_trees
 from rerank.features.spelling import MORPHOLOGY, morphology_table
 from rerank.features.templates import (
@@ -26,10 +27,10 @@ from rerank.treebanks.trees import Candidates, is_projective
 _COLUMNS = ("mark", *MORPHOLOGY)
 _UPOS, _TAG, _CORE = map(_COLUMNS.index, ("upos", "tag", "core"))
 _EXTRAS = (
-    *("label", "above", "frame", "twins", "crossing", "votes"),
+    *("label", "above", "frame", "twins", "crossing", "votes", "path", "steps"),
     *("width", "alike", "distance", "case", "number", "gender", "person"),
 )
-_HEAD, _LEFT, _RIGHT, _LABEL, _ABOVE, _FRAME, _TWINS, _CROSSING, _VOTES = range(9)
+_HEAD, _LEFT, _RIGHT, _LABEL, _ABOVE, _FRAME, _TWINS, _CROSSING, _VOTES, _PATH, _STEPS = range(11)
 
 
 class WordFeatures(NamedTuple):
@@ -52,11 +53,11 @@ def word_table(sentence: Sentence) -> Array:
 
 
 @kernel
-def _places(f: WordFeatures, c: Candidates) -> Array:
+def _places(f: WordFeatures, c: Candidates, links: Array) -> Array:
     """[tree, word, field]: all that the features take from the tree."""
     trees, n = c.heads.shape
     favourites = favourite_trees(c.ranks)
-    places = np.zeros((trees, n, 9), np.int64)
+    places = np.zeros((trees, n, 11), np.int64)
     for tree in range(trees):
         heads, labels, twins = c.heads[tree], c.labels[tree], np.zeros(n, np.int64)
         for word in range(1, n):
@@ -72,6 +73,8 @@ def _places(f: WordFeatures, c: Candidates) -> Array:
             place[_HEAD], place[_LABEL], place[_ABOVE] = head, labels[word], labels[head]
             place[_TWINS] = twins[word] << 8 | twins[head]
             place[_CROSSING] = not is_projective(heads, word)
+            if len(links):
+                place[_PATH], place[_STEPS] = phrase_path(links, word, head)
             for favourite in favourites:
                 attached = c.heads[favourite, word] == head
                 labelled = attached and c.labels[favourite, word] == labels[word]
@@ -89,21 +92,26 @@ def _differ(a: Array, b: Array) -> bool:
 
 @inner
 def _fill(f: WordFeatures, keys: Array, table: Array, place: Array, word: int, out: Array) -> None:
-    head, left, right, label, above, frame, twins, crossing, votes = place
+    head, left, right, label, above, frame, twins, crossing, votes, path, steps = place
     alike = 0
     for column in (_UPOS, _TAG, _CORE):
         alike = 2 * alike + (table[head, column] == table[word, column])
     code = agreement(table, head, word)
-    extras = (label, above, frame, twins, crossing, votes)
+    extras = (label, above, frame, twins, crossing, votes, path, steps)
     measures = (distance_class(left, right + 1), alike, distance_class(head, word))
     agreements = (code // 27, code // 9 % 3, code // 3 % 3, code % 3)
     fill_slots(f.templates, keys, (head, word, left, right), extras + measures + agreements, out)
 
 
 @kernel
-def word_entries(f: WordFeatures, c: Candidates, table: Array) -> tuple[Array, Array, Array]:
-    """Rows, columns and values: each tree's features less those of tree 0."""
-    places, keys = _places(f, c), token_keys(f.templates, table)
+def word_entries(
+    f: WordFeatures, c: Candidates, table: Array, links: Array
+) -> tuple[Array, Array, Array]:
+    """Rows, columns and values: each tree's features less those of tree 0.
+
+    `links` are `parent_links`, or none.
+    """
+    places, keys = _places(f, c, links), token_keys(f.templates, table)
     changes = [
         (tree, word)
         for tree in range(1, len(places))

@@ -9,10 +9,12 @@ from torch import Tensor
 
 from rerank.features.parameters import Parameters, Settings
 from rerank.kernels import Array
-from rerank.parsers.dependency.network import IMPOSSIBLE, Network
-from rerank.parsers.dependency.neural_inputs import InputTable, length_batches
+from rerank.parsers.dependency.network import Network
 from rerank.parsers.dependency.neural_training import train_neural
 from rerank.parsers.dependency.spanning import graph_of, k_best_trees
+from rerank.parsers.neural import training
+from rerank.parsers.neural.encoder import IMPOSSIBLE, load_network
+from rerank.parsers.neural.inputs import InputTable, length_batches
 from rerank.treebanks.sentence import Sentence
 from rerank.treebanks.trees import ROOT_LABEL, Trees
 
@@ -102,46 +104,15 @@ class NeuralChart:
 class NeuralParser:
     COST: ClassVar[int] = 3000
     SETTINGS: ClassVar[Settings] = {
-        "rare_threshold": 8,
-        "least_count": 2,
-        "most_features": 40_000,
-        "most_parts": 300,
-        "spelling": [
-            *("shape", "prefix1", "prefix2", "prefix3", "prefix5"),
-            *("suffix1", "suffix2", "suffix3", "suffix4", "coda1", "inner1"),
-        ],
-        "embedding": 96,
-        "hidden": 160,
-        "layers": 2,
+        **training.SETTINGS,
         "arc": 192,
         "label": 96,
         "rank": 32,
         "iterations": 2,
-        "dropout": 0.3,
-        "input_dropout": 0.3,
-        "feature_dropout": 0.2,
-        "lexical_scale": 0.05,
-        "tagging_weight": 0.1,
-        "smoothing": 0.05,
-        "epochs": 52,
-        "small_treebank": 20_000,
-        "fine_tuning_share": 0.4,
-        "batch": 400,
-        "rate": 4e-3,
-        "fine_tuning_rate": 2e-3,
-        "decay": 0.05,
-        "beta2": 0.95,
-        "cooling": 0.8,
     }
 
     def __init__(self, parameters: Parameters) -> None:
-        settings, arrays = self._parameters = parameters
-        # Building a network draws random numbers; the caller's generator must not notice.
-        with torch.random.fork_rng([]):
-            network = Network(settings, len(arrays["vocabulary"]), len(settings["parts"]))
-        weights = {name: torch.from_numpy(arrays[name]) for name in network.state_dict()}
-        network.load_state_dict(weights, assign=True)
-        self._network = network.eval()
+        self._parameters, self._network = parameters, load_network(Network, parameters)
 
     def chart(self, sentences: Sequence[Sentence]) -> NeuralChart:
         table = InputTable(sentences, self._parameters)

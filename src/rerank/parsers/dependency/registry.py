@@ -1,5 +1,6 @@
 """The dependency parsers, and which of them each preset runs."""
 
+from rerank.parsers.dependency.derived import GrammarParser, SpanParser
 from rerank.parsers.dependency.easy_first import EasyFirstParser
 from rerank.parsers.dependency.interface import Parser
 from rerank.parsers.dependency.neural import NeuralParser
@@ -9,6 +10,12 @@ PARSERS: dict[str, type[Parser]] = {
     "neural": NeuralParser,  # type: ignore[dict-item]  # mypy misreads an assigned staticmethod
     "sparse": SparseParser,
     "easy_first": EasyFirstParser,
+    "grammars": GrammarParser,
+    "spans": SpanParser,
 }
-PRESETS = {"fast": ["neural"], "balanced": list(PARSERS)}
+PRESETS = {
+    "fast": ["neural"],
+    "balanced": ["neural", "sparse", "easy_first"],
+    "best": list(PARSERS),
+}
 """From the cheapest up. Each list starts with the one before it."""

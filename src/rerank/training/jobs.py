@@ -8,9 +8,12 @@ import numpy as np
 from rerank import merging
 from rerank.features.parameters import Parameters, Settings
 from rerank.parsers.dependency.registry import PARSERS
-from rerank.reranker import train_reranker
+from rerank.phrase_merging import merge_phrases
+from rerank.phrase_model import PhraseModel
+from rerank.reranker import List, train_reranker
 from rerank.taggers.lemmatizer import Lemmatizer
 from rerank.taggers.tagger import Tagger, train_tagger
+from rerank.treebanks.brackets import PhraseCandidates
 from rerank.treebanks.folds import Progress
 from rerank.treebanks.sentence import Sentence, Tag, Treebank, batches, words_of
 from rerank.treebanks.trees import Candidates
@@ -28,7 +31,9 @@ def predict_tags(models: dict[str, Parameters], treebank: Treebank) -> Parameter
     sentences = [sentence.bare() for sentence in treebank.sentences]
     for sentence in sentences:
         tagger.tag(sentence)
-    Lemmatizer(models["lemmatizer"]).lemmatize(words := words_of(sentences))
+    words = words_of(sentences)
+    if "lemmatizer" in models:
+        Lemmatizer(models["lemmatizer"]).lemmatize(words)
     numbers: dict[Tag, int] = {}
 
     def number(tag: Tag) -> int:
@@ -49,35 +54,51 @@ def with_predicted_tags(sentences: Sequence[Sentence], prediction: Parameters) -
     return copies
 
 
-def predict_lists(models: dict[str, Parameters], treebank: Treebank, count: int) -> Parameters:
-    parsers = [PARSERS[name](parameters) for name, parameters in models.items()]
-    lists = [
-        candidates
-        for batch in batches(treebank.sentences)
-        for candidates in merging.merge([parser.chart(batch) for parser in parsers], count)
-    ]
+def _pack_lists(lists: Sequence[List]) -> Parameters:
     arrays = {
         name: np.concatenate([array.ravel() for array in column])
-        for name, column in zip(Candidates._fields, zip(*lists))
+        for name, column in zip(lists[0]._fields, zip(*lists))
     }
     return Parameters({"shapes": [[array.shape for array in c] for c in lists]}, arrays)
 
 
-def candidate_lists(prediction: Parameters) -> list[Candidates]:
-    """From the result of `predict_lists`."""
+def unpack_lists(prediction: Parameters, kind: type[List]) -> list[List]:
+    """From the result of `predict_lists` or `predict_phrase_lists`."""
     columns = []
-    for name, shapes in zip(Candidates._fields, zip(*prediction.settings["shapes"])):
+    for name, shapes in zip(kind._fields, zip(*prediction.settings["shapes"])):
         pieces = np.split(prediction.arrays[name], np.cumsum([np.prod(shape) for shape in shapes]))
         columns.append([piece.reshape(shape) for piece, shape in zip(pieces, shapes)])
-    return list(map(Candidates, *columns))
+    return list(map(kind, *columns))
+
+
+def predict_lists(models: dict[str, Parameters], treebank: Treebank, count: int) -> Parameters:
+    parsers = [PARSERS[name](parameters) for name, parameters in models.items()]
+    lists = []
+    for batch in batches(treebank.sentences):
+        lists += merging.merge([parser.chart(batch) for parser in parsers], count)
+    return _pack_lists(lists)
+
+
+def predict_phrase_lists(
+    models: dict[str, Parameters], treebank: Treebank, sizes: Settings
+) -> Parameters:
+    model, lists = PhraseModel(models.__getitem__), []
+    for batch in batches(treebank.sentences):
+        lists += merge_phrases(model.grammars.chart(batch), model.spans.chart(batch), sizes)
+    return _pack_lists(lists)
+
+
+def predict_phrases(models: dict[str, Parameters], treebank: Treebank) -> Parameters:
+    model = PhraseModel(models.__getitem__)
+    trees = [tree for batch in batches(treebank.sentences) for tree in model.product_trees(batch)]
+    return Parameters({"trees": [(tree.words, tree.tags, tree.phrases) for tree in trees]}, {})
 
 
 def fit_reranker(
     held_out: Sequence[Treebank], predictions: dict[int, Parameters], settings: Settings
 ) -> Parameters:
     """The last of the folds is dev."""
-    lists = [candidates for fold in predictions.values() for candidates in candidate_lists(fold)]
-    if len(settings["parsers"]) < lists[0].ranks.shape[1]:
-        lists = [candidates.of_parsers(len(settings["parsers"])) for candidates in lists]
+    kind = PhraseCandidates if "chains" in settings else Candidates
+    lists = [listed for fold in predictions.values() for listed in unpack_lists(fold, kind)]
     sentences = [sentence for treebank in held_out for sentence in treebank.sentences]
     return train_reranker(sentences, lists, len(lists) - len(held_out[-1].sentences), settings)

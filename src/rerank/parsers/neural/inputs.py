@@ -10,7 +10,7 @@ from rerank.features.parameters import Parameters, Settings
 from rerank.features.spelling import SPELLING, spelling_table, tag_parts
 from rerank.features.templates import find
 from rerank.kernels import Array
-from rerank.parsers.dependency.network import Inputs
+from rerank.parsers.neural.encoder import Inputs
 from rerank.parsers.replacement import replace_rare
 from rerank.treebanks.sentence import Sentence, Tag, Word, words_of
 
