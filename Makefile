@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 GSD = $(DATA)/ud/de_gsd
 
-.PHONY: test lint german accuracy bench
+.PHONY: test lint german accuracy bench phrases berkeley
 
 # Naming the torch release lets pip take a CPU build that it has been pointed to.
 $(BIN)/.installed: pyproject.toml
@@ -24,10 +24,18 @@ lint: $(BIN)/.installed
 german: $(BIN)/.installed
 	$(BIN)/rerank train --lang de --train $(GSD)/train.conllu --dev $(GSD)/dev.conllu \
 		--pretrain $(GSD)/pretrain.conllu.gz $(GSD)/morphology.conllu $(GSD)/pud.conllu \
-		--raw $(DATA)/raw/de_wikipedia.txt.gz --licence 'CC BY-SA 4.0' --out src/rerank/bundled/de
+		--raw $(DATA)/raw/de_wikipedia.txt.gz --preset best --licence 'CC BY-SA 4.0' \
+		--out src/rerank/bundled/de
 
 accuracy: $(BIN)/.installed
 	$(BIN)/python benchmarks/accuracy.py $(DATA)/ud build/models
+
+phrases: $(BIN)/.installed
+	$(BIN)/python benchmarks/phrases.py $(DATA)/trees build/models
+
+# JAR is the Berkeley parser 1.7.
+berkeley: phrases
+	$(BIN)/python benchmarks/berkeley.py $(DATA)/trees build/models $(JAR)
 
 build/de.udpipe: | $(BIN)/.installed
 	mkdir -p build

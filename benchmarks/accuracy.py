@@ -6,11 +6,14 @@ python benchmarks/accuracy.py UD_FOLDER MODELS_FOLDER [TREEBANK...]
 import sys
 from pathlib import Path
 
+from tables import print_columns
+
 import rerank
 from rerank.treebanks.conllu import read_conllu
 from rerank.treebanks.metrics import score_sentences
 
 TREEBANKS = ("de_gsd", "hu_szeged", "fr_sequoia", "ko_gsd", "ru_taiga")
+WITH_BEST = TREEBANKS[:3]
 
 
 def figures(model, test):
@@ -19,7 +22,7 @@ def figures(model, test):
     fast = score_sentences(gold, list(model.annotate(gold, preset="fast")))
     text = score_sentences(gold, model.parse(" ".join(sentence.text for sentence in gold)))
     report = rerank.oracle(model, test)
-    return {
+    found = {
         **{name: tokens[name].f1 for name in ("UPOS", "UFeats", "Lemmas", "UAS", "LAS")},
         "LAS, `fast`": fast["LAS"].f1,
         **{f"Running text: {name}": text[name].f1 for name in ("Words", "Sentences", "LAS")},
@@ -29,6 +32,11 @@ def figures(model, test):
         "Merged: oracle": report["merged"]["curve"]["50"],
         "Merged, with crossovers: oracle": report["merged"]["oracle"],
     }
+    if model.manifest["preset"] == "best":
+        best = rerank.oracle(model, test, preset="best")
+        found["LAS, `best`"] = best["reranked"]["las"]
+        found |= {f"{name}: LAS": own["las"] for name, own in best["parsers"].items()}
+    return found
 
 
 def main(data, models, *treebanks):
@@ -40,12 +48,11 @@ def main(data, models, *treebanks):
         elif out.exists():
             model = rerank.load(out)
         else:
-            model = rerank.train(name[:2], folder, out=out)
-        columns[f"`{name}`"] = figures(model, folder / "test.conllu")
-    print("| |", " | ".join(columns), "|")
-    print("|---" * (len(columns) + 1) + "|")
-    for row in next(iter(columns.values())):
-        print(f"| {row} |", " | ".join(f"{column[row]:.2f}" for column in columns.values()), "|")
+            model = rerank.train(
+                name[:2], folder, out=out, preset="best" if name in WITH_BEST else "balanced"
+            )
+        columns[name] = figures(model, folder / "test.conllu")
+    print_columns(columns)
 
 
 if __name__ == "__main__":

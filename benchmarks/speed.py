@@ -53,6 +53,7 @@ def main(data, udpipe_model):
         "UDPipe 1": udpipe_peer.load(udpipe_model),
         "`balanced`": partial(library, "balanced"),
         "`fast`": partial(library, "fast"),
+        "`best`": partial(library, "best"),
         "`balanced`, whole command": command,
     }
     for parse in systems.values():
