@@ -5,8 +5,8 @@ import pytest
 import toy
 
 from rerank import Sentence, Word, storage
+from rerank.features.replacement import frequent_words, replace_rare
 from rerank.parsers.dependency.registry import PARSERS, PRESETS
-from rerank.parsers.replacement import frequent_words, replace_rare
 from rerank.treebanks.conllu import tree_fault
 from rerank.treebanks.trees import ROOT_LABEL, Trees, correct_arcs, gold_tree, is_projective
 

@@ -7,11 +7,11 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from rerank.features.parameters import Parameters, Settings
+from rerank.features.replacement import frequent_words, replace_rare
 from rerank.features.spelling import MORPHOLOGY, SPELLING, morphology_table, spelling_table
 from rerank.features.templates import find
 from rerank.kernels import Array
 from rerank.parsers.constituency.forest import Lattice
-from rerank.parsers.replacement import frequent_words, replace_rare
 from rerank.treebanks.sentence import Sentence, Treebank, Word, words_of
 
 _CHOICES = 3

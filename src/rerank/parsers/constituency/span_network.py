@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rerank.features.parameters import Settings
-from rerank.parsers.neural.encoder import Encoder, Inputs, distance_classes
+from rerank.neural.encoder import Encoder, Inputs, distance_classes
 
 _WIDTHS = 25
 _HIGHEST_SCORE = 40  # a product of several such odds still fits in a float

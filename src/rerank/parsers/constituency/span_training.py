@@ -10,11 +10,11 @@ from torch.nn import functional
 
 from rerank.features.parameters import Parameters, Settings
 from rerank.kernels import Array
+from rerank.neural.encoder import Inputs
+from rerank.neural.training import train_network
 from rerank.parsers.constituency.bracketing import Bracketing, bracketing_rules
 from rerank.parsers.constituency.interface import gold_brackets
 from rerank.parsers.constituency.span_network import SpanNetwork
-from rerank.parsers.neural.encoder import Inputs
-from rerank.parsers.neural.training import train_network
 from rerank.treebanks.brackets import BARE, CHAIN, Chain, spans
 from rerank.treebanks.folds import Progress, no_progress
 from rerank.treebanks.phrase_tree import split_label

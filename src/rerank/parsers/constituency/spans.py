@@ -9,13 +9,13 @@ from torch import Tensor
 
 from rerank.features.parameters import Parameters, Settings
 from rerank.kernels import Array
+from rerank.neural import training
+from rerank.neural.encoder import load_network
+from rerank.neural.inputs import InputTable, length_batches
 from rerank.parsers.constituency.bracketing import Bracketing
 from rerank.parsers.constituency.forest import RIGHT, Forest, edge_heads
 from rerank.parsers.constituency.k_best import k_best
 from rerank.parsers.constituency.span_network import LabelStates, SpanNetwork
-from rerank.parsers.neural import training
-from rerank.parsers.neural.encoder import load_network
-from rerank.parsers.neural.inputs import InputTable, length_batches
 from rerank.treebanks.brackets import BARE, CHAIN, END, START, flat_brackets
 from rerank.treebanks.phrase_tree import TOP
 from rerank.treebanks.sentence import Sentence

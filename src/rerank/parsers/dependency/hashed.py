@@ -8,6 +8,7 @@ import numpy as np
 from rerank.features import linear
 from rerank.features.linear import Learner
 from rerank.features.parameters import Parameters, Settings
+from rerank.features.replacement import frequent_words, replace_rare
 from rerank.features.spelling import (
     MORPHOLOGY,
     NO_VALUE,
@@ -16,7 +17,6 @@ from rerank.features.spelling import (
     spelling_table,
 )
 from rerank.kernels import Array, inner, kernel
-from rerank.parsers.replacement import frequent_words, replace_rare
 from rerank.treebanks.folds import Progress, epochs
 from rerank.treebanks.sentence import Sentence, Treebank, words_of
 from rerank.treebanks.trees import Trees, gold_tree

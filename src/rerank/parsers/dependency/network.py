@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rerank.features.parameters import Settings
-from rerank.parsers.neural.encoder import IMPOSSIBLE, Encoder, Inputs, distance_classes
+from rerank.neural.encoder import IMPOSSIBLE, Encoder, Inputs, distance_classes
 
 
 def second_order_messages(beliefs: Tensor, factors: tuple[Tensor, ...]) -> Tensor:

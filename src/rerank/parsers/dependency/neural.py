@@ -9,12 +9,12 @@ from torch import Tensor
 
 from rerank.features.parameters import Parameters, Settings
 from rerank.kernels import Array
+from rerank.neural import training
+from rerank.neural.encoder import IMPOSSIBLE, load_network
+from rerank.neural.inputs import InputTable, length_batches
 from rerank.parsers.dependency.network import Network
 from rerank.parsers.dependency.neural_training import train_neural
 from rerank.parsers.dependency.spanning import graph_of, k_best_trees
-from rerank.parsers.neural import training
-from rerank.parsers.neural.encoder import IMPOSSIBLE, load_network
-from rerank.parsers.neural.inputs import InputTable, length_batches
 from rerank.treebanks.sentence import Sentence
 from rerank.treebanks.trees import ROOT_LABEL, Trees
 

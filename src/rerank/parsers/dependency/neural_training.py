@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from rerank.features.parameters import Parameters, Settings
 from rerank.kernels import Array
+from rerank.neural.encoder import IMPOSSIBLE, Inputs
+from rerank.neural.training import train_network
 from rerank.parsers.dependency.network import Network
-from rerank.parsers.neural.encoder import IMPOSSIBLE, Inputs
-from rerank.parsers.neural.training import train_network
 from rerank.treebanks.folds import Progress, no_progress
 from rerank.treebanks.sentence import Treebank
 from rerank.treebanks.trees import gold_tree

@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rerank.features.parameters import Parameters, Settings
+from rerank.features.replacement import frequent_words
 from rerank.features.spelling import tag_parts
 from rerank.features.templates import find
 from rerank.kernels import Array
-from rerank.parsers.neural.encoder import Architecture, Inputs, Module
-from rerank.parsers.neural.inputs import InputTable, length_batches, lexical_hashes, padded_width
-from rerank.parsers.replacement import frequent_words
+from rerank.neural.encoder import Architecture, Inputs, Module
+from rerank.neural.inputs import InputTable, length_batches, lexical_hashes, padded_width
 from rerank.treebanks.folds import Progress, epochs, no_progress
 from rerank.treebanks.sentence import Tag, Treebank, Word, words_of
 

@@ -7,11 +7,11 @@ import torch
 from torch.nn import functional
 
 from rerank.features.parameters import Parameters, Settings
+from rerank.features.replacement import replace_rare
 from rerank.features.spelling import SPELLING, spelling_table, tag_parts
 from rerank.features.templates import find
 from rerank.kernels import Array
-from rerank.parsers.neural.encoder import Inputs
-from rerank.parsers.replacement import replace_rare
+from rerank.neural.encoder import Inputs
 from rerank.treebanks.sentence import Sentence, Tag, Word, words_of
 
 

@@ -1,0 +1,1 @@
+"""What the neural taggers and parsers share: inputs, encoder and way of training."""

@@ -1,1 +1,0 @@
-"""What the neural parsers share: their inputs, their encoder and their way of training."""
