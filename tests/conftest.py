@@ -75,6 +75,11 @@ def both(model, phrases, files, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    return toy.write_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
 def german():
     return rerank.load("de")
 

@@ -98,8 +98,8 @@ def test_the_report_agrees_with_eval(phrases, files, run, tmp_path):
     assert f1 < 90
 
 
-def test_best_adds_two_parsers_and_leaves_balanced_as_it_is(both, model, files):
-    assert both.parse(TEXT, nbest=3) == model.parse(TEXT, nbest=3)
+def test_best_adds_two_parsers_and_still_serves_balanced(both, model, files):
+    assert both.parse(TEXT).to_conllu() == model.parse(TEXT).to_conllu()
     report = rerank.oracle(both, files.test, preset="best")
     assert list(report["parsers"]) == list(PARSERS)
     assert report["reranked"]["las"] > 95

@@ -39,7 +39,7 @@ def test_round_trip(shape):
         ),
         (
             "manifest.json",
-            lambda data: data.replace(b'"format": 1', b'"format": 99'),
+            lambda data: data.replace(b'"format": 2', b'"format": 99'),
             "upgrade rerank",
         ),
         ("sparse.safetensors", lambda data: data[:-1], "sparse.safetensors: damaged"),

@@ -39,11 +39,11 @@ def test_no_sentence_is_predicted_by_a_model_that_saw_it(tmp_path, monkeypatch, 
         for job, path in zip(listed, paths):
             first, *rest = job.arguments
             if job.function in (jobs.predict_tags, jobs.predict_lists):
-                assert all(
-                    seen[model] and not seen[model] & texts(rest[:1]) for model in first.values()
-                )
+                models = [*first.values(), *(a for a in rest if isinstance(a, Path))]
+                assert all(seen[model] and not seen[model] & texts(rest[:1]) for model in models)
                 predicted.extend((job.function, text) for text in texts(rest[:1]))
-            elif job.function is not jobs.fit_reranker:
+            elif job.function not in (jobs.fit_reranker, jobs.fit_corrector):
+                first = rest[0] if job.function is jobs.pretrain_and_train_tagger else first
                 assert all(isinstance(treebank, Treebank) for treebank in first)
                 seen[path] = texts(first).union(*(seen[a] for a in rest if isinstance(a, Path)))
                 if job.function is NeuralParser.train:
@@ -53,8 +53,8 @@ def test_no_sentence_is_predicted_by_a_model_that_saw_it(tmp_path, monkeypatch, 
     monkeypatch.setattr(stages.Stages, "run", spy)
     out, dev_file = tmp_path / "model", toy.write(tmp_path / "dev.conllu", dev)
     rerank.train("x", train, dev=dev_file, pretrain=pretrain, out=out, folds=2, jobs=1, quiet=True)
-    for function, times in ((jobs.predict_tags, 1), (jobs.predict_lists, 2)):  # once a preset
-        assert all(predicted.count((function, text_key(s))) == times for s in own + dev)
+    for function in (jobs.predict_tags, jobs.predict_lists):  # once a preset
+        assert all(predicted.count((function, text_key(s))) == 2 for s in own + dev)
     assert pretrainings[0] is None
     assert len(pretrainings) == 4
     assert len(set(pretrainings[1:])) == 1

@@ -8,6 +8,7 @@ import random
 
 import numpy as np
 
+from rerank.features.sources.dictionary_files import Entry
 from rerank.treebanks.conllu import format_conllu, tree_fault
 from rerank.treebanks.sentence import Sentence, Token, Treebank, Word, annotated_columns
 
@@ -120,3 +121,37 @@ def finite_difference(function, weights, index, step=1e-2):
         ends.append(function())
     weights[index] = value
     return (ends[0] - ends[1]) / (2 * step)
+
+
+def entries():
+    """A dictionary of the open classes, in a tagset of its own."""
+    for stem in STEMS:
+        yield from (Entry(stem + ending, stem, f"N:{case}", None) for case, ending in CASES.items())
+        yield Entry(stem + "t", stem + "n", "V:3", None)
+        yield Entry(stem + "ig", stem + "ig", "A", None)
+
+
+def write_encoder(folder):
+    """A tiny transformer with random weights, which reads letters and has a window of 24."""
+    import tokenizers
+    import torch
+    import transformers
+
+    special = {name: f"[{name}]" for name in ("pad_token", "unk_token", "cls_token", "sep_token")}
+    letters = sorted(set("".join(SYLLABLES) + "dgn."))
+    pieces = [*special.values(), *letters, *(f"##{letter}" for letter in letters)]
+    model = tokenizers.models.WordPiece(dict(zip(pieces, itertools.count())), unk_token=pieces[1])
+    tokenizer = tokenizers.Tokenizer(model)
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    tokenizer.post_processor = tokenizers.processors.BertProcessing((pieces[3], 3), (pieces[2], 2))
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special).save_pretrained(
+        folder
+    )
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "max_position_embeddings": 26}
+    config = transformers.BertConfig(
+        vocab_size=len(pieces), num_hidden_layers=4, num_attention_heads=2, **sizes
+    )
+    with torch.random.fork_rng([]):
+        torch.manual_seed(len(folder.name))
+        transformers.BertModel(config).save_pretrained(folder)
+    return folder

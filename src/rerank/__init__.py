@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from rerank.api import evaluate, jackknife, load, models, oracle, train
+from rerank.api import confusions, evaluate, jackknife, load, models, oracle, train
 from rerank.errors import RerankError
 from rerank.treebanks.outputs import Document
 from rerank.treebanks.phrase_tree import Phrase, PhraseTree
@@ -22,6 +22,7 @@ __all__ = [
     "Tag",
     "Token",
     "Word",
+    "confusions",
     "evaluate",
     "jackknife",
     "load",

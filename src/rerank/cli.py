@@ -57,6 +57,12 @@ class Preset(StrEnum):
     best = "best"
 
 
+class TaggerName(StrEnum):
+    crf = "crf"
+    bilstm = "bilstm"
+    hybrid = "hybrid"
+
+
 Inputs = Annotated[
     list[Path] | None, Argument(metavar="[FILE]...", help="Default: standard input.")
 ]
@@ -90,6 +96,23 @@ Grammars = Annotated[int, Option("--grammars", metavar="N", help="Grammars in th
 Pretrain = Annotated[
     list[Path] | None,
     Option("--pretrain", metavar="FILE...", help="CoNLL-U files annotated differently or in part."),
+]
+Raw = Annotated[
+    list[Path] | None,
+    Option("--raw", metavar="FILE...", help="Plain text, for word embeddings and the tokenizer."),
+]
+Dictionary = Annotated[
+    str | None,
+    Option("--dictionary", metavar="FILE|pymorphy3", help="Forms with their lemmas and tags."),
+]
+Vectors = Annotated[
+    Path | None, Option("--vectors", metavar="FILE", help="Embeddings as word2vec or GloVe text.")
+]
+Encoder = Annotated[
+    str | None, Option("--encoder", metavar="NAME|DIR", help="A Hugging Face encoder.")
+]
+NewTagger = Annotated[
+    TaggerName | None, Option("--tagger", help="The only tagger. Default: the preset chooses.")
 ]
 NewPreset = Annotated[
     Preset, Option("--preset", help="fast has one parser, balanced three, best five.")
@@ -201,11 +224,14 @@ def tag(
     output: Output = None,
     source: From = None,
     to: To = Target.conllu,
+    preset: UsedPreset = None,
 ) -> None:
     """Add parts of speech, features and lemmas, without trees."""
     paths = check_files(files or [Path(STDIN)], output)
     model = _model(lang, folder)
-    sentences = model.annotate(model.read(paths, source), trees=False)
+    sentences = model.annotate(
+        model.read(paths, source), trees=False, preset=preset and preset.value
+    )
     _write(sentences, format_jsonl if to == Target.jsonl else format_conllu, output)
 
 
@@ -217,13 +243,25 @@ def train(
         Path | None, Option(metavar="FILE", help="Default: a tenth of --train is held out.")
     ] = None,
     pretrain: Pretrain = None,
-    raw: Annotated[
-        list[Path] | None, Option(metavar="FILE...", help="Plain text that teaches the tokenizer.")
-    ] = None,
+    raw: Raw = None,
     trees: Trees = None,
     dev_trees: Annotated[
         Path | None, Option(metavar="FILE", help="Default: a tenth of --trees is held out.")
     ] = None,
+    dictionary: Dictionary = None,
+    vectors: Vectors = None,
+    encoder: Encoder = None,
+    fine_tune: Annotated[
+        bool, Option("--fine-tune", help="Let the encoder learn too; slow.")
+    ] = False,
+    teacher: Annotated[
+        str | None, Option(metavar="MODEL", help="A model that annotates --raw and --pretrain.")
+    ] = None,
+    teacher_words: Annotated[
+        int, Option(metavar="N", help="How much of --raw it annotates.")
+    ] = 1_000_000,
+    tagger: NewTagger = None,
+    search: Annotated[int, Option(metavar="N", help="Try N random settings a tagger on dev.")] = 0,
     grammars: Grammars = 8,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Default: where --lang finds it.")
@@ -235,6 +273,9 @@ def train(
     licence: Annotated[
         str | None, Option(metavar="TEXT", help="The data's licence, for the manifest.")
     ] = None,
+    compact: Annotated[
+        bool, Option("--compact", help="Round the weights, for half the size.")
+    ] = False,
 ) -> None:
     """Train a model. After a kill, the same command resumes."""
     from rerank.reports import dev_scores
@@ -247,6 +288,14 @@ def train(
         raw=raw or (),
         trees=trees or (),
         dev_trees=dev_trees,
+        dictionary=dictionary,
+        vectors=vectors,
+        encoder=encoder,
+        fine_tune=fine_tune,
+        teacher=teacher,
+        teacher_words=teacher_words,
+        tagger=tagger and tagger.value,
+        search=search,
         grammars=grammars,
         out=out,
         preset=preset.value,
@@ -254,6 +303,7 @@ def train(
         seed=seed,
         jobs=jobs,
         licence=licence,
+        compact=compact,
     )
     print(f"saved in {model.folder}", file=sys.stderr)
     print(f"dev, gold tokens, --preset {preset.value}: {dev_scores(model.manifest)}")
@@ -265,7 +315,12 @@ def jackknife(
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
     files: Train = None,
     pretrain: Pretrain = None,
+    raw: Raw = None,
     trees: Trees = None,
+    dictionary: Dictionary = None,
+    vectors: Vectors = None,
+    encoder: Encoder = None,
+    tagger: NewTagger = None,
     grammars: Grammars = 8,
     preset: NewPreset = Preset.balanced,
     folds: Folds = 5,
@@ -278,7 +333,12 @@ def jackknife(
         files or (),
         out,
         pretrain=pretrain or (),
+        raw=raw or (),
         trees=trees or (),
+        dictionary=dictionary,
+        vectors=vectors,
+        encoder=encoder,
+        tagger=tagger and tagger.value,
         grammars=grammars,
         preset=preset.value,
         folds=folds,
@@ -295,11 +355,25 @@ def _show(result: Any, as_json: bool, printer: Callable[[Any], None]) -> None:
 
 
 @app.command("eval")
-def evaluate(gold: Path, system: Path, as_json: Json = False) -> None:
+def evaluate(
+    gold: Path,
+    system: Path,
+    files: Annotated[
+        list[Path] | None,
+        Option("--train", metavar="FILE...", help="Also score the words that these lack."),
+    ] = None,
+    confusions: Annotated[
+        int | None,
+        Option(metavar="N", min=0, help="List N confusions. Default: 10, or 0 with --json."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Score CoNLL-U by the CoNLL 2018 metrics, or trees in brackets as EVALB does."""
     from rerank.reports import print_scores
 
-    _show(api.evaluate(gold, system), as_json, print_scores)
+    count = 10 * (not as_json) if confusions is None else confusions
+    scores, confused = api.compare(gold, system, files or (), count)
+    _show(scores | ({"Confusions": confused} if count else {}), as_json, print_scores)
 
 
 @app.command()

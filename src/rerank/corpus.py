@@ -1,7 +1,7 @@
 """Finding, reading and checking all training input, before the long work starts."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,9 +33,12 @@ class Corpus(NamedTuple):
     dev: Treebank
     pretrain: list[Treebank]
     raw: list[list[str]]
+    """The first lines of each file of plain text."""
     files: list[dict[str, Any]]
     """What the manifest says about the data."""
     licence: str | None
+    further_raw: Sequence[Iterator[str]] = ()
+    """The other lines, which can be read once."""
 
 
 def with_trees(treebanks: Sequence[Treebank]) -> list[Treebank]:
@@ -99,35 +102,38 @@ def read_gold(path: Path, lines: Iterable[str] | None = None) -> Treebank:
     return treebank
 
 
-def _read_raw(path: Path) -> list[str]:
+def _read_raw(path: Path, described: dict[str, Any]) -> Iterator[str]:
+    """Counts in `described` what is read."""
     if implied_format(path.name) != "text":
         raise RerankError(
             f"{path}: --raw takes plain text; give treebanks to --train, --pretrain or --trees"
         )
-    lines = (" ".join(normalize("NFC", line).split()) for line in read_lines(path))
-    kept = list(islice(filter(None, lines), MAX_RAW_LINES))
-    if not kept:
+    for line in read_lines(path):
+        if words := normalize("NFC", line).split():
+            described["lines"] += 1
+            described["words"] += len(words)
+            yield " ".join(words)
+    if not described["lines"]:
         raise RerankError(f"{path}: has no text")
-    return kept
 
 
-def _without(treebanks: list[Treebank], keys: set[bytes]) -> list[Treebank]:
+def without(treebanks: list[Treebank], keys: set[bytes]) -> list[Treebank]:
     rest = [t.having([s for s in t.sentences if text_key(s) not in keys]) for t in treebanks]
     return [treebank for treebank in rest if treebank.sentences]
 
 
-def _keys(treebanks: Sequence[Treebank]) -> set[bytes]:
+def text_keys(treebanks: Sequence[Treebank]) -> set[bytes]:
     return {text_key(sentence) for treebank in treebanks for sentence in treebank.sentences}
 
 
 def _hold_out(train: list[Treebank]) -> tuple[list[Treebank], Treebank]:
-    """Take ten stretches of sentences from across the trees, a tenth of them at the most."""
-    parsed = with_trees(train)
+    """Take ten stretches of sentences from across the trees, if any, a tenth at the most."""
+    parsed = with_trees(train) or train
     sentences: list[Sentence] = [sentence for treebank in parsed for sentence in treebank.sentences]
     share = max(_HELD_OUT_SHARE, len(sentences) // _MOST_HELD_OUT)
-    stretches = assign_folds(sentences, min(10 * share, len(_keys(parsed))))
+    stretches = assign_folds(sentences, min(10 * share, len(text_keys(parsed))))
     dev = parsed[0].having([s for s, number in zip(sentences, stretches) if number % share == 0])
-    return _without(train, _keys([dev])), dev
+    return without(train, text_keys([dev])), dev
 
 
 def read_corpus(
@@ -138,6 +144,7 @@ def read_corpus(
     folds: int,
     *,
     needs_dev: bool,
+    needs_trees: bool = True,
 ) -> Corpus:
     """A folder among `train` or `pretrain` is searched for files named as in a UD repository."""
 
@@ -151,10 +158,10 @@ def read_corpus(
     folders = [path for path in train if path.is_dir()]
     own = [read_treebank(file) for path in train for file in files(path)]
     names = ", ".join(map(str, train))
-    if not with_trees(own):
-        raise RerankError(f"{names or '--train'}: no trees to learn from")
+    if not with_trees(own) and needs_trees:
+        raise RerankError(f"{names}: no trees to learn from")
     dev_files = [dev] if dev else [file for path in folders for file in _folder_files(path, "dev")]
-    devs = [read_gold(file) for file in dev_files]
+    devs = list(map(read_gold if with_trees(own) else read_treebank, dev_files))
     foreign = [
         read_treebank(file, source)
         for source, path in enumerate(pretrain, 1)
@@ -164,8 +171,8 @@ def read_corpus(
         raise RerankError(f"{names}: no UPOS tags to learn from")
     if len(label_set([*own, *foreign])) >= MAX_CLASSES:
         raise RerankError(f"{names}: more relations than the limit of {MAX_CLASSES - 1}")
-    seen = _keys([*own, *devs])
-    foreign = _without(foreign, seen)
+    seen = text_keys([*own, *devs])
+    foreign = without(foreign, seen)
     licences = dict.fromkeys(
         _folder_licence(p) if p.is_dir() else None for p in (*train, *pretrain, *raw)
     )
@@ -175,17 +182,15 @@ def read_corpus(
 
 
 def with_raw(corpus: Corpus, paths: Sequence[Path]) -> Corpus:
-    texts = [_read_raw(path) for path in paths]
-    described = [
-        {
-            "role": "raw",
-            "file": path.name,
-            "lines": len(lines),
-            "words": sum(line.count(" ") + 1 for line in lines),
-        }
-        for path, lines in zip(paths, texts)
-    ]
-    return corpus._replace(raw=texts, files=corpus.files + described)
+    described = [{"role": "raw", "file": path.name, "lines": 0, "words": 0} for path in paths]
+    streams = list(map(_read_raw, paths, described))
+    texts = [list(islice(stream, MAX_RAW_LINES)) for stream in streams]
+    return corpus._replace(raw=texts, further_raw=streams, files=corpus.files + described)
+
+
+def describe_file(role: str, treebank: Treebank) -> dict[str, Any]:
+    counts = {"sentences": len(treebank.sentences), "words": treebank.size}
+    return {"role": role, "file": Path(treebank.name).name, **counts}
 
 
 def assemble(
@@ -202,17 +207,13 @@ def assemble(
     if needs_dev and not devs:
         own, taken = _hold_out(own)
         held_out = taken.sentences
-    if (distinct := len(_keys(with_trees(own)))) < folds:
+    if (distinct := len(text_keys(with_trees(own) or own))) < folds:
         raise RerankError(
-            f"{names}: {distinct} distinct training trees are too few for {folds} folds"
+            f"{names}: {distinct} distinct training sentences are too few for {folds} folds"
         )
     development = Treebank(
         devs[0].name if devs else "held out", held_out, annotated_columns(held_out)
     )
     roles = zip((*kinds, "pretrain"), (own, devs or [development], foreign))
-    described = [
-        {"role": role, "file": Path(t.name).name, "sentences": len(t.sentences), "words": t.size}
-        for role, treebanks in roles
-        for t in treebanks
-    ]
+    described = [describe_file(role, t) for role, treebanks in roles for t in treebanks]
     return Corpus(own, development, foreign, [], described, None)

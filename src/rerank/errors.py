@@ -1,6 +1,7 @@
 """The one exception that reports a user's mistake."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 
 class RerankError(Exception):
@@ -11,3 +12,14 @@ def check_choice(name: str, value: str, choices: Collection[str]) -> str:
     if value not in choices:
         raise RerankError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     return value
+
+
+@contextmanager
+def needs_extra(extra: str, user: str) -> Iterator[None]:
+    """Round the import of an optional library."""
+    try:
+        yield
+    except ImportError as error:
+        raise RerankError(
+            f"{user} needs {error.name}; in a clone of rerank, run: pip install '.[{extra}]'"
+        ) from None

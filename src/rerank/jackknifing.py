@@ -50,9 +50,7 @@ def jackknife(
     predictor: Predictor,
 ) -> list[Outcome]:
     """Train on each fold and predict what it holds out, in two stages with these `names`."""
-    jobs = [trainer(fold.training) for fold in folds]
-    paths = iter(stages.run(names[0], [job for named in jobs for job in named.values()]))
-    models = [{name: next(paths) for name in named} for named in jobs]
+    models = stages.run_each(names[0], [trainer(fold.training) for fold in folds])
     held_out = [fold.held_out for fold in folds]
     predictions = stages.run(names[1], list(map(predictor, models, held_out)))
     return list(map(Outcome, models, held_out, predictions))

@@ -9,19 +9,21 @@ from pathlib import Path
 import numpy as np
 
 from rerank import merging, storage
+from rerank.correction import Corrector
 from rerank.errors import RerankError, check_choice
 from rerank.features.parameters import Parameters
+from rerank.features.sources.describer import Describer
 from rerank.features.templates import HASH
 from rerank.inputs import FORMATS, implied_format, read_sentences
 from rerank.kernels import Array
 from rerank.parsers.dependency.interface import Chart, Parser
-from rerank.parsers.dependency.registry import PARSERS, PRESETS
+from rerank.parsers.dependency.registry import PARSERS, PRESETS, served_presets
 from rerank.phrase_model import PREFIX, PhraseModel
 from rerank.reranker import Reranker, ranked
 from rerank.taggers.lemmatizer import Lemmatizer
 from rerank.taggers.segmenter import Segmenter
 from rerank.taggers.splitter import Splitter
-from rerank.taggers.tagger import Tagger, adopt_tags
+from rerank.taggers.tagger import Taggers
 from rerank.taggers.tokenizer import Tokenizer
 from rerank.treebanks.files import check_text, display_name, read_lines
 from rerank.treebanks.outputs import Document
@@ -72,11 +74,17 @@ class Model:
         self._parsers: dict[str, Parser] = {}
         self._rerankers: dict[str, Reranker] = {}
         self._tokenizers: dict[str, Tokenizer] = {}
-        self.has_dependencies = "tagger" in self.manifest["components"]
+        self._correctors: dict[str, Corrector] = {}
+        components = self.manifest["components"]
+        self.describer = Describer(components, self._read)
+        self._taggers = Taggers(self._read, self.manifest["taggers"])
+        self.has_dependencies = "reranker_fast" in components
         self.phrase_model = None
         """The half that was trained on a phrase-structure treebank, if one was."""
-        if f"{PREFIX}tagger" in self.manifest["components"]:
-            self.phrase_model = PhraseModel(lambda name: self._read(PREFIX + name))
+        if f"{PREFIX}grammars" in components:
+            self.phrase_model = PhraseModel(
+                lambda name: self._read(PREFIX + name), self.manifest["phrase_taggers"]
+            )
 
     def __repr__(self) -> str:
         return f"Model({str(self.folder)!r})"
@@ -95,24 +103,27 @@ class Model:
         return self._tokenizers[prefix]
 
     @cached_property
-    def _taggers(self) -> tuple[Tagger, Lemmatizer]:
-        return Tagger(self._read("tagger")), Lemmatizer(self._read("lemmatizer"))
+    def _lemmatizer(self) -> Lemmatizer:
+        return Lemmatizer(self._read("lemmatizer"), self.describer.dictionary)
 
     def preset(self, preset: str | None) -> str:
         """By default `balanced`, if the model has it."""
         trained = self.manifest["preset"]
-        served = list(PRESETS)[: list(PRESETS).index(check_choice("preset", trained, PRESETS)) + 1]
+        served = served_presets(check_choice("preset", trained, PRESETS))
         preset = check_choice("preset", preset or served[:2][-1], PRESETS)
-        # For phrase structure, the two larger presets are one.
-        if preset not in served and (self.has_dependencies or trained == "fast"):
+        if preset in served:
+            return preset
+        if self.has_dependencies or not self.phrase_model or trained == "fast":
             raise RerankError(
                 f"{self.folder}: trained with --preset {trained}, so it lacks {preset}"
             )
-        return preset
+        return trained  # for phrase structure, the two larger presets differ only in taggers
 
     def require_dependencies(self) -> None:
-        if not self.has_dependencies:
+        if self.phrase_model and not self.has_dependencies:
             raise RerankError(f"{self.folder}: trained on --trees alone, so it has no dependencies")
+        if not self.has_dependencies:
+            raise RerankError(f"{self.folder}: trained without trees, so it only tags")
 
     def reranker(self, preset: str | None = None) -> Reranker:
         self.require_dependencies()
@@ -127,15 +138,19 @@ class Model:
                 self._parsers[name] = PARSERS[name](self._read(name))
         return [self._parsers[name].chart(tagged) for name in reranker.parsers]
 
-    def tagged(self, given: Sequence[Sentence], keep_tags: bool = False) -> list[Sentence]:
-        """Copies of the sentences, with tags and lemmas and no other annotation."""
-        tagger, lemmatizer = self._taggers
+    def described(self, given: Sequence[Sentence]) -> list[Sentence]:
+        """Shallow copies, with what the model's sources say about their words."""
+        sentences = [replace(sentence) for sentence in given]
+        self.describer.describe(sentences)
+        return sentences
+
+    def tagged(
+        self, given: Sequence[Sentence], preset: str | None, keep_tags: bool = False
+    ) -> list[Sentence]:
+        """Copies of described sentences, with tags and lemmas and no other annotation."""
         sentences = [sentence.bare() for sentence in given]
-        for sentence, own in zip(sentences, given):
-            tagger.tag(sentence)
-            if keep_tags:
-                adopt_tags(sentence, own)
-        lemmatizer.lemmatize(words_of(sentences))
+        self._taggers.tag(sentences, self.preset(preset), given if keep_tags else ())
+        self._lemmatizer.lemmatize(words_of(sentences))
         if keep_tags:
             for word, own_word in zip(words_of(sentences), words_of(given)):
                 word.lemma = word.lemma if own_word.lemma == BLANK else own_word.lemma
@@ -167,17 +182,26 @@ class Model:
             for word, head, deprel in zip(sentence.words, best.heads, best.deprels):
                 word.head, word.deprel = head, deprel
 
+    def _correct_tags(self, parsed: list[Sentence], preset: str, keep_tags: bool) -> None:
+        name = f"corrector_{preset}"
+        if name in self.manifest["components"] and not keep_tags:
+            if name not in self._correctors:
+                self._correctors[name] = Corrector(self._read(name))
+            self._lemmatizer.lemmatize(self._correctors[name].correct(parsed))
+
     def _with_dependencies(
         self,
         given: list[Sentence],
-        reranker: Reranker | None,
+        preset: str,
         nbest: int,
         keep_tags: bool,
         phrases: bool,
     ) -> list[Sentence]:
-        batch = self.tagged(given, keep_tags)
-        if reranker:
-            self._add_trees(batch, reranker, nbest)
+        """An `nbest` of 0 only tags."""
+        batch = self.tagged(given, preset, keep_tags)
+        if nbest:
+            self._add_trees(batch, self.reranker(preset), nbest)
+            self._correct_tags(batch, preset, keep_tags)
         for sentence, own in zip(batch, given):
             for word, own_word in zip(sentence.words, own.words if keep_tags else ()):
                 if own_word.upos != BLANK:
@@ -201,15 +225,16 @@ class Model:
         if not 1 <= nbest <= MAX_NBEST:
             raise RerankError(f"nbest must be from 1 to {MAX_NBEST}, not {nbest}")
         half, preset = self._half(phrases), self.preset(preset)
-        reranker = self.reranker(preset) if trees and not half else None
+        if trees and not half:
+            self.require_dependencies()
         number = 0
-        for given in batches(sentences):
+        for given in map(self.described, batches(sentences)):
             if half:
-                batch = half.parse(given, preset != "fast", nbest * trees, keep_tags)
+                batch = half.parse(given, preset, nbest * trees, keep_tags)
             else:
-                batch = self._with_dependencies(given, reranker, nbest, keep_tags, phrases)
+                batch = self._with_dependencies(given, preset, nbest * trees, keep_tags, phrases)
             for sentence in batch:
-                number += 1
+                number, sentence.description = number + 1, {}
                 for key, value in (("sent_id", number), ("text", sentence.text)):
                     if sentence.comment(key) is None:
                         sentence.comments.append(f"# {key} = {value}")
@@ -242,9 +267,10 @@ class Model:
                 word.form = unescape(word.form)
             yield sentence
 
-    def _read_string(
-        self, text: str, source: str, needs_tags: bool, phrases: bool
+    def read_text(
+        self, text: str, source: str = "text", *, needs_tags: bool = False, phrases: bool = False
     ) -> Iterator[Sentence]:
+        """Like `read`, for a string."""
         numbered = enumerate(io.StringIO(text, newline=""), 1)
         lines = (check_text(line, "<text>", number) for number, line in numbered)
         return self._sentences(lines, "<text>", source, needs_tags, phrases)
@@ -263,13 +289,13 @@ class Model:
 
         With `phrases`, or if the model has no dependencies, each sentence gets `trees`.
         """
-        sentences = self._read_string(text, source, keep_tags, phrases)
+        sentences = self.read_text(text, source, needs_tags=keep_tags, phrases=phrases)
         return Document(
             self.annotate(
                 sentences, preset=preset, nbest=nbest, keep_tags=keep_tags, phrases=phrases
             )
         )
 
-    def tag(self, text: str, *, source: str = "text") -> Document:
+    def tag(self, text: str, *, source: str = "text", preset: str | None = None) -> Document:
         """Tokenize, tag and lemmatize."""
-        return Document(self.annotate(self._read_string(text, source, False, False), trees=False))
+        return Document(self.annotate(self.read_text(text, source), trees=False, preset=preset))

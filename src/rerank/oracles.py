@@ -25,7 +25,7 @@ def oracle_report(model: Model, gold: Sequence[Sentence], preset: str | None) ->
     reranker = model.reranker(preset)
     correct: Counter[tuple[str, int] | str] = Counter()
     for batch in batches(gold):
-        tagged = model.tagged(batch)
+        tagged = model.tagged(model.described(batch), preset)
         charts = model.charts(tagged, reranker)
         lists = merging.merge(charts, reranker.list_size)
         scores = model.rank(tagged, lists, reranker)
@@ -72,7 +72,7 @@ def phrase_report(model: Model, gold: Sequence[Sentence], preset: str | None) ->
     plain = Grammars(half.read("plain"))
     errors, totals = Counter[str](), Counter[str]()
     for batch in batches(gold):
-        tagged = half.tagged(batch)
+        tagged = half.tagged(model.described(batch), model.preset(preset))
         spans = half.spans.chart(tagged)
         lists = {
             "plain": plain.chart(tagged).nbest(1),

@@ -13,7 +13,7 @@ from rerank.parsers.constituency.grammars import GrammarChart, Grammars
 from rerank.parsers.constituency.spans import SpanChart, SpanParser
 from rerank.phrase_merging import PARSERS, merge_phrases
 from rerank.reranker import Reranker, ranked
-from rerank.taggers.tagger import Tagger, adopt_tags
+from rerank.taggers.tagger import Taggers
 from rerank.treebanks.brackets import phrases_of
 from rerank.treebanks.phrase_tree import PhraseTree, join_tag
 from rerank.treebanks.ptb import with_leaves
@@ -58,14 +58,10 @@ def _features(word: Word, category: str) -> str:
 
 
 class PhraseModel:
-    """`read` gives a component by its name without `PREFIX`."""
+    """`read` gives a component by its name without `PREFIX`; `taggers` has each preset's."""
 
-    def __init__(self, read: Callable[[str], Parameters]) -> None:
-        self.read = read
-
-    @cached_property
-    def _tagger(self) -> Tagger:
-        return Tagger(self.read("tagger"))
+    def __init__(self, read: Callable[[str], Parameters], taggers: dict[str, list[str]]) -> None:
+        self.read, self._taggers = read, Taggers(read, taggers)
 
     @cached_property
     def grammars(self) -> Grammars:
@@ -83,18 +79,17 @@ class PhraseModel:
     def _functions(self) -> FunctionTagger:
         return FunctionTagger(self.spans.parameters.settings)
 
-    def tagged(self, given: Sequence[Sentence], keep_tags: bool = False) -> list[Sentence]:
-        """Copies of the sentences, with tags, and with their words spelt as leaves."""
+    def tagged(
+        self, given: Sequence[Sentence], preset: str, keep_tags: bool = False
+    ) -> list[Sentence]:
+        """Copies of described sentences, with tags, and with their words spelt as leaves."""
         sentences = [with_leaves(sentence.bare()) for sentence in given]
-        for sentence, own in zip(sentences, given):
-            self._tagger.tag(sentence)
-            if keep_tags:
-                adopt_tags(sentence, own)
+        self._taggers.tag(sentences, preset, given if keep_tags else ())
         return sentences
 
     def product_trees(self, given: Sequence[Sentence]) -> list[PhraseTree]:
         """The grammars' own best trees."""
-        tagged, chains = self.tagged(given), self.grammars.settings["chains"]
+        tagged, chains = self.tagged(given, "fast"), self.grammars.settings["chains"]
         lists = self.grammars.chart(tagged).nbest(1)
         return [plain_trees(sentence, best, chains)[0] for sentence, best in zip(tagged, lists)]
 
@@ -119,10 +114,10 @@ class PhraseModel:
         return result
 
     def parse(
-        self, given: Sequence[Sentence], whole: bool, nbest: int, keep_tags: bool
+        self, given: Sequence[Sentence], preset: str, nbest: int, keep_tags: bool
     ) -> list[Sentence]:
-        """With the `whole` system, or else with one grammar. An `nbest` of 0 only tags."""
-        tagged = self.tagged(given, keep_tags)
+        """An `nbest` of 0 only tags."""
+        tagged, whole = self.tagged(given, preset, keep_tags), preset != "fast"
         if nbest:
             grammars, spans = (
                 self.grammars.chart(tagged, None if whole else 1),

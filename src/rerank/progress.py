@@ -18,10 +18,15 @@ def _clock(seconds: float) -> str:
 class Meter:
     """Tracks stages whose rough costs are known in advance."""
 
-    def __init__(self, costs: dict[str, float], *, quiet: bool) -> None:
-        self._costs, self._done = dict(costs), 0.0
+    def __init__(self, *, quiet: bool) -> None:
+        self._costs: dict[str, float] = {}
+        self._done = 0.0
         self._console = Console(stderr=True, quiet=quiet, highlight=False, markup=False)
         self._start = time.monotonic()
+
+    def expect(self, costs: dict[str, float]) -> None:
+        """Add stages, or correct their costs."""
+        self._costs |= costs
 
     def say(self, message: str) -> None:
         self._console.print(message, soft_wrap=True)

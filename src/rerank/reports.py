@@ -17,17 +17,23 @@ STEPS = {
 }
 
 
-def _print_table(header: Sequence[str], rows: Iterable[tuple[str, Iterable[float]]]) -> None:
+def _print_table(
+    header: Sequence[str], rows: Iterable[tuple[str, Iterable[float]]], style: str = ".2f"
+) -> None:
     columns = [Column(name, justify="right") for name in header[1:]]
     table = Table(header[0], *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, values in rows:
-        table.add_row(name, *(f"{value:.2f}" for value in values))
-    Console(highlight=False).print(table)
+        table.add_row(name, *(format(value, style) for value in values))
+    Console(highlight=False, markup=False, emoji=False).print(table)
 
 
-def print_scores(scores: dict[str, dict[str, float]]) -> None:
-    rows = ((name, score.values()) for name, score in scores.items())
+def print_scores(scores: dict[str, Any]) -> None:
+    rows = ((name, score.values()) for name, score in scores.items() if name != "Confusions")
     _print_table(["Metric", "Precision", "Recall", "F1"], rows)
+    if confusions := scores.get("Confusions"):
+        print()
+        named = (("{category}: {gold} as {system}".format_map(c), [c["count"]]) for c in confusions)
+        _print_table(["Confusion", "Times"], named, "d")
 
 
 def print_oracle(report: dict[str, Any]) -> None:
@@ -60,5 +66,6 @@ def print_models(models: dict[str, dict[str, Any]]) -> None:
         print(f"  preset:   {manifest['preset']}")
         print(f"  licence:  {manifest['licence'] or 'not stated; that of its data applies'}")
         for file in manifest["data"]:
-            print(f"  {file['role'] + ':':9} {file['file']}, {file['words']:,} words")
+            size = f", {file['words']:,} words" if file["words"] else ""
+            print(f"  {file['role'] + ':':9} {file['file']}{size}")
         print(f"  on dev:   {dev_scores(manifest)}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from rerank import maxent
 from rerank.features.candidates import CandidateFeatures
+from rerank.features.columns import Columns
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.phrases import PhraseFeatures
 from rerank.kernels import Array
@@ -31,14 +32,19 @@ def _gains(gold: Sentence, listed: List, settings: Settings) -> Array:
     return correct_arcs(gold, listed.heads, listed.labels, settings["labels"]) - len(gold)
 
 
+def full_weights(parameters: Parameters, columns: Columns) -> Array:
+    weights = np.zeros(len(columns.groups))
+    weights[parameters.arrays["columns"]] = parameters.arrays["weights"]
+    return weights
+
+
 class Reranker:
     def __init__(self, parameters: Parameters) -> None:
-        self.settings, arrays = parameters
+        self.settings = parameters.settings
         self.parsers: list[str] = self.settings["parsers"]
         self.list_size = self.settings["list_size"]
         self._features = _features(self.settings)
-        self._weights = np.zeros(len(self._features.columns.groups))
-        self._weights[arrays["columns"]] = arrays["weights"]
+        self._weights = full_weights(parameters, self._features.columns)
 
     def scores(self, sentences: Sequence[Sentence], lists: Sequence[List]) -> list[Array]:
         """The unnormalised log probability of each tree of each list."""
@@ -62,23 +68,31 @@ def plain_reranker(settings: Settings) -> Parameters:
     return Parameters(settings, {"columns": columns, "weights": np.ones(len(columns))})
 
 
+def fit_weights(
+    data: maxent.Lists, columns: Columns, folds: Sequence[int], training: Array, settings: Settings
+) -> tuple[Parameters, Array]:
+    """Choose features on all lists and fit to those that `training` marks; the rest are dev's.
+
+    Also returns each candidate's held-out score.
+    """
+    data.features.eliminate_zeros()
+    problem = maxent.Problem(
+        data, columns.groups, columns.dense, 0.5 * (columns.groups == "scores")
+    )
+    choice, held_out = maxent.cross_validate(problem, folds)
+    weights = maxent.fit(data.select(training), problem.penalties(choice), problem.start)
+    weights *= maxent.calibrate(data, held_out)
+    arrays = {"columns": np.flatnonzero(weights), "weights": weights[weights != 0]}
+    return Parameters({**settings, **choice._asdict()}, arrays), held_out
+
+
 def train_reranker(
     sentences: Sequence[Sentence], lists: Sequence[List], training: int, settings: Settings
 ) -> Parameters:
-    """Choose features on all lists and fit to the first `training`; the rest are dev's.
-
-    The sentences have predicted tags and gold trees.
-    """
+    """The sentences have predicted tags and gold trees. The first `training` are not dev's."""
     features = _features(settings)
     gains = [_gains(sentence, listed, settings) for sentence, listed in zip(sentences, lists)]
     matrix = features.matrix(sentences, lists).tocsr()
-    matrix.eliminate_zeros()
     data = maxent.Lists(matrix, np.array([len(gain) for gain in gains]), np.concatenate(gains))
-    groups = features.columns.groups
-    problem = maxent.Problem(data, groups, features.columns.dense, 0.5 * (groups == "scores"))
-    choice, held_out = maxent.cross_validate(problem, assign_folds(sentences, _FOLDS))
-    own = data.select(np.arange(len(lists)) < training)
-    weights = maxent.fit(own, problem.penalties(choice), problem.start)
-    weights *= maxent.calibrate(data, held_out)
-    arrays = {"columns": np.flatnonzero(weights), "weights": weights[weights != 0]}
-    return Parameters({**settings, **choice._asdict()}, arrays)
+    folds, own = assign_folds(sentences, _FOLDS), np.arange(len(lists)) < training
+    return fit_weights(data, features.columns, folds, own, settings)[0]

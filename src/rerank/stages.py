@@ -22,7 +22,15 @@ from rerank.treebanks.sentence import Treebank
 
 _CACHE_BYTES = 2 * 2**30
 _PACKAGE = Path(__file__).parent
-_RERANKING = {"maxent.py", "reranker.py", "columns.py", "candidates", "phrases"}
+_RERANKING = {
+    "maxent.py",
+    "reranker.py",
+    "columns.py",
+    "candidates",
+    "phrases",
+    "correction.py",
+    "tags.py",
+}
 
 
 class Job(NamedTuple):
@@ -63,6 +71,12 @@ def _loaded(argument: Any) -> Any:
     return load(argument) if isinstance(argument, Path) else argument
 
 
+def _write(path: Path, data: bytes) -> None:
+    partial = path.with_suffix(f".{os.getpid()}.partial")
+    partial.write_bytes(data)
+    partial.replace(path)
+
+
 def _work(job: Job, path: Path, shares: np.memmap, index: int) -> None:
     def progress(share: float) -> None:
         shares[index] = share
@@ -76,9 +90,7 @@ def _work(job: Job, path: Path, shares: np.memmap, index: int) -> None:
             result = job.function(*map(_loaded, job.arguments), **reporting)
     finally:
         torch.set_num_threads(threads)
-    partial = path.with_suffix(f".{os.getpid()}.partial")
-    partial.write_bytes(storage.encode(result))
-    partial.replace(path)
+    _write(path, storage.encode(result))
     progress(1.0)
 
 
@@ -99,6 +111,20 @@ class Stages:
         for total, (used, _, path) in zip(np.cumsum([size for _, size, _ in files]), files):
             if total > _CACHE_BYTES and time.time() - used > 24 * 3600:
                 path.unlink(missing_ok=True)
+
+    def keep(self, parameters: Parameters) -> Path:
+        """Make something an argument that jobs can take, as if it were a result."""
+        data = storage.encode(parameters)
+        path = self._folder / f"{hashlib.sha256(data).hexdigest()[:32]}.stage"
+        _write(path, data)
+        return path
+
+    def run_each(self, name: str, groups: Sequence[dict[str, Job]]) -> list[dict[str, Path]]:
+        paths = iter(self.run(name, [job for named in groups for job in named.values()]))
+        return [dict(zip(named, paths)) for named in groups]
+
+    def run_named(self, name: str, jobs: dict[str, Job]) -> dict[str, Path]:
+        return self.run_each(name, [jobs])[0]
 
     def run(self, name: str, jobs: Sequence[Job]) -> list[Path]:
         """The path of each job's result."""

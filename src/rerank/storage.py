@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import math
 import os
 import re
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +20,7 @@ import safetensors.numpy
 from rerank.errors import RerankError
 from rerank.features.parameters import Parameters
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 BUNDLED = Path(__file__).parent / "bundled"
 
@@ -27,34 +29,53 @@ Manifest = dict[str, Any]
 _FIELDS: dict[str, Any] = {
     **dict.fromkeys(["language", "preset", "hash"], str),
     **dict.fromkeys(["labels", "data"], list),
-    **dict.fromkeys(["components", "dev"], dict),
+    **dict.fromkeys(["components", "dev", "taggers", "phrase_taggers"], dict),
     "licence": str | None,
 }
 _BLOCK = 64
 _LEAST_QUANTISED = 4096
+_FEATURE_TABLE, _COMPACT_LEVELS = 16_384, 12
 _NAME = re.compile(r"[A-Za-z0-9][\w-]{0,63}", re.ASCII)
 
 
-def encode(parameters: Parameters) -> bytes:
-    """Large float32 arrays become 8-bit integers, with a scale for each block of 64."""
-    tensors, shapes = {}, {}
+def _deflated(data: bytes, strategy: int) -> np.ndarray:
+    packer = zlib.compressobj(strategy=strategy)
+    return np.frombuffer(packer.compress(data) + packer.flush(), np.uint8)
+
+
+def encode(parameters: Parameters, *, compact: bool = False) -> bytes:
+    """Large float32 arrays become 8-bit integers, with a scale for each block of 64.
+
+    Those and other large arrays of such integers are then deflated, and so are the settings.
+    If `compact`, a table of features keeps few levels, whose errors cancel as its rows are summed.
+    """
+    tensors, quantised, deflated = {}, {}, {}
     for name, array in parameters.arrays.items():
         if array.dtype == np.float32 and array.size >= _LEAST_QUANTISED:
+            most = _COMPACT_LEVELS if compact and len(array) >= _FEATURE_TABLE else 127
             blocks = np.pad(array.ravel(), (0, -array.size % _BLOCK)).reshape(-1, _BLOCK)
-            scales = (np.abs(blocks).max(1, keepdims=True) / 127).astype(np.float16)
+            scales = (np.abs(blocks).max(1, keepdims=True) / most).astype(np.float16)
             steps = np.divide(blocks, scales, out=np.zeros_like(blocks), where=scales > 0)
-            tensors[name] = steps.round().clip(-127, 127).astype(np.int8)
-            tensors[f"{name}/scales"], shapes[name] = scales, array.shape
-        else:
-            tensors[name] = np.ascontiguousarray(array)
-    header = {"settings": parameters.settings, "quantised": shapes}
+            tensors[f"{name}/scales"], quantised[name] = scales, array.shape
+            array = steps.round().clip(-127, 127).astype(np.int8)
+        if array.dtype == np.int8 and array.size >= _LEAST_QUANTISED:
+            deflated[name], array = array.shape, _deflated(array.tobytes(), zlib.Z_RLE)
+        tensors[name] = np.ascontiguousarray(array)
+    header = {"settings": parameters.settings, "quantised": quantised, "deflated": deflated}
     text = json.dumps(header, ensure_ascii=False, separators=(",", ":"))
-    return safetensors.numpy.save(tensors | {"/json": np.frombuffer(text.encode(), np.uint8)})
+    tensors["/json.z"] = _deflated(text.encode(), zlib.Z_DEFAULT_STRATEGY)
+    return safetensors.numpy.save(tensors)
 
 
 def decode(data: bytes) -> Parameters:
     arrays = safetensors.numpy.load(data)
-    header = json.loads(arrays.pop("/json").tobytes())
+    text = arrays.pop("/json", None)  # format 1 deflates nothing
+    header = json.loads(
+        zlib.decompress(arrays.pop("/json.z").data) if text is None else bytes(text)
+    )
+    for name, shape in header.get("deflated", {}).items():
+        inflated = zlib.decompress(arrays[name].data, bufsize=math.prod(shape))
+        arrays[name] = np.frombuffer(bytearray(inflated), np.int8).reshape(shape)
     for name, shape in header["quantised"].items():
         blocks = arrays[name] * arrays.pop(f"{name}/scales").astype(np.float32)
         arrays[name] = blocks.ravel()[: np.prod(shape)].reshape(shape)
@@ -109,7 +130,9 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         manifest = json.loads(path.read_bytes())
         version = manifest["format"]
-        if version == FORMAT:
+        if version == 1:  # it had only the CRF
+            manifest["taggers"] = manifest["phrase_taggers"] = {}
+        if version in (1, FORMAT):
             for key, kind in _FIELDS.items():
                 if not isinstance(manifest[key], kind):
                     raise TypeError(key)
@@ -119,7 +142,7 @@ def read_manifest(folder: Path) -> Manifest:
     except (ValueError, KeyError, TypeError) as error:
         raise RerankError(f"{path}: damaged manifest: {error!r}") from None
     raise RerankError(
-        f"{path}: model format {version}, but this rerank reads {FORMAT}; upgrade rerank"
+        f"{path}: model format {version}, but this rerank reads up to {FORMAT}; upgrade rerank"
     )
 
 
@@ -172,13 +195,18 @@ def new_folder(folder: Path, *, replace_model: bool) -> Iterator[Path]:
         shutil.rmtree(scratch)
 
 
-def write_model(folder: Path, manifest: Manifest, components: dict[str, Path]) -> None:
+def write_model(
+    folder: Path, manifest: Manifest, components: dict[str, Path], *, compact: bool
+) -> None:
     """Fill an empty folder from the files of trained components."""
     checksums = {}
     for name, path in components.items():
-        data = path.read_bytes()
+        data = encode(decode(path.read_bytes()), compact=True) if compact else path.read_bytes()
         _file(folder, name).write_bytes(data)
         checksums[name] = hashlib.sha256(data).hexdigest()
-    manifest = {"format": FORMAT, **manifest, "components": checksums}
+    write_manifest(folder, {"format": FORMAT, **manifest, "components": checksums})
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
     text = json.dumps(manifest, indent=2, ensure_ascii=False)
     (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")

@@ -33,3 +33,9 @@ def test_gradient_against_finite_differences():
             lambda: -logsumexp(model.log_probabilities(choices)[correct]), weights, index
         )
         assert gradient[index] == pytest.approx(slope, abs=1e-3)
+
+
+def test_a_column_name_that_context_and_option_share():
+    columns = {"context_columns": ["a", "length", "b"], "option_columns": ["c", "d", "length"]}
+    templates = chooser.compile_chooser(columns | {"templates": ["c.length o.length o.d"]})
+    assert templates.atoms[:, 2].tolist() == [1, 2, 1]

@@ -8,12 +8,14 @@ from scipy.special import logsumexp
 from rerank import Tag
 from rerank.features import linear
 from rerank.features.spelling import spelling_table, tag_parts
-from rerank.taggers import crf, tagger
+from rerank.taggers import crf, crf_tagger
+from rerank.taggers.beliefs import Beliefs
 from rerank.taggers.lattice import edge_marginals
 
 TAGS = [Tag("NOUN", "N", "Case=Nom"), Tag("NOUN", "N", "Case=Acc"), Tag("VERB", "V", "_")]
 TABLE = spelling_table(["a", "bb", "ccc", "a"])
-FORMS, GOLD = TABLE[:, 0].copy(), np.array([0, 2, 1, 0])
+SLOTS = np.array([[0, 7], [0, 0], [900, 7], [31, 0]], np.uint32)
+EVIDENCE, GOLD = crf.Evidence(TABLE, TABLE[:, 0].copy(), SLOTS), np.array([0, 2, 1, 0])
 
 
 @pytest.fixture
@@ -21,7 +23,7 @@ def unpruned():
     parts = sorted({part for tag in TAGS for part in tag_parts(tag)})
     weights = np.random.default_rng(0).normal(0, 0.05, len(linear.zero_weights(12)))
     weights[-1] = 0
-    model = tagger.build_crf(tagger.SETTINGS | {"parts": parts, "floor": 1e-30}, TAGS, 0)
+    model = crf_tagger.build_crf(crf_tagger.SETTINGS | {"parts": parts, "floor": 1e-30}, TAGS, 0)
     return model, weights.astype(np.float32)
 
 
@@ -39,14 +41,13 @@ def path_scores(pruned):
 
 
 def test_probabilities_against_enumeration(unpruned):
-    pruned = crf.prune(*unpruned, TABLE, FORMS, GOLD)
+    pruned = crf.prune(*unpruned, EVIDENCE, GOLD)
     scores = path_scores(pruned)
     assert set(scores) == set(itertools.product(range(3), repeat=4))
     total = logsumexp(list(scores.values()))
     assert edge_marginals(pruned.trigrams)[1] == pytest.approx(total)
-    tags, probabilities = crf.likeliest_tags(
-        *unpruned, TABLE, FORMS, np.array([[0, 0, 0], [0, 1, 1], [1, 2, 2]], np.uint32), 3
-    )
+    tags, probabilities = beliefs = Beliefs(np.zeros((4, 3), np.int64), np.zeros((4, 3)))
+    crf.fill_beliefs(*unpruned, EVIDENCE, beliefs)
     for (word, rank), tag in np.ndenumerate(tags):
         expected = sum(np.exp(score - total) for path, score in scores.items() if path[word] == tag)
         assert probabilities[word, rank] == pytest.approx(expected)
@@ -56,16 +57,14 @@ def test_gradient_against_finite_differences(unpruned):
     model, weights = unpruned
 
     def loss():
-        pruned = crf.prune(model, weights, TABLE, FORMS, GOLD)
+        pruned = crf.prune(model, weights, EVIDENCE, GOLD)
         nodes, scores = pruned.nodes, path_scores(pruned)
         gold = nodes.tags == np.array([-1, -1, *GOLD, -1, -1])[nodes.positions]
         coarse = -np.log(nodes.coarse[gold]).sum()
         return logsumexp(list(scores.values())) - scores[tuple(GOLD)] + 0.5 * coarse
 
     learner = linear.new_learner(weights, 1.0)
-    crf.add_loss_gradient(
-        model, learner, crf.prune(model, weights, TABLE, FORMS, GOLD), GOLD, 0.5, 0.0
-    )
+    crf.add_loss_gradient(model, learner, crf.prune(model, weights, EVIDENCE, GOLD), GOLD, 0.5, 0.0)
     for index in [
         *np.flatnonzero(learner.gradient)[::50],
         *np.flatnonzero(learner.gradient == 0)[:3],
@@ -77,5 +76,5 @@ def test_gradient_against_finite_differences(unpruned):
 
 def test_pruning_keeps_the_gold_path(unpruned):
     model, weights = unpruned
-    pruned = crf.prune(model._replace(floor=0.9, max_nodes=2), 50 * weights, TABLE, FORMS, GOLD)
+    pruned = crf.prune(model._replace(floor=0.9, max_nodes=2), 50 * weights, EVIDENCE, GOLD)
     assert tuple(GOLD) in path_scores(pruned)

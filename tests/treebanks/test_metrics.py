@@ -13,9 +13,9 @@ from rerank.treebanks.conllu import read_conllu
 def assert_official(gold, system):
     official = udeval.evaluate(*(udeval.load_conllu_file(str(path)) for path in (gold, system)))
     scores = rerank.evaluate(gold, system)
-    assert len(scores) == 13
-    for name, score in scores.items():
-        for key, value in score.items():
+    assert len(scores.keys() & official.keys()) == 13
+    for name in scores.keys() & official.keys():
+        for key, value in scores[name].items():
             assert value == pytest.approx(100 * getattr(official[name], key), abs=1e-9), name
 
 

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from rerank.features.parameters import Parameters, Settings
+from rerank.features.sources.describer import ENCODER
+from rerank.features.sources.pretrained import Pretrained
 
 IMPOSSIBLE = -1e9
 
@@ -22,6 +24,8 @@ class Inputs(NamedTuple):
     parts: Tensor  # [sentence, position, part]: the probability of each part of a tag
     sources: Tensor  # [sentence]
     lengths: Tensor  # [sentence], with the root
+    vectors: dict[str, Tensor]  # by source, [sentence, position, dimension]
+    forms: list[list[str]]  # for a network that fine-tunes a pretrained encoder
 
 
 def _dropout(x: Tensor, rate: float, shape: tuple[int, ...]) -> Tensor:
@@ -41,27 +45,44 @@ class Encoder(nn.Module):
         size, hidden = settings["embedding"], settings["hidden"]
         self.dropout, self.input_dropout = settings["dropout"], settings["input_dropout"]
         self.feature_dropout = settings["feature_dropout"]
-        self.lexical = nn.EmbeddingBag(lexical + 1, size, mode="sum", padding_idx=0)
-        self.parts = nn.Linear(parts, size, bias=False)
+        width = size if parts else 2 * size
+        self.lexical = nn.EmbeddingBag(lexical + 1, width, mode="sum", padding_idx=0)
+        self.parts = nn.Linear(parts, size, bias=False) if parts else None
         self.sources = nn.Embedding(settings["sources"], 2 * size)
         self.root = nn.Parameter(torch.randn(2 * size))
         nn.init.normal_(self.lexical.weight, std=settings["lexical_scale"])
-        nn.init.normal_(self.parts.weight, std=0.3)
+        if self.parts:
+            nn.init.normal_(self.parts.weight, std=0.3)
         nn.init.zeros_(self.sources.weight)
         # Two one-way LSTMs a layer: packed sequences would miss the fast CPU kernels.
         widths = [2 * size] + [2 * hidden] * (settings["layers"] - 1)
         self.rightward = nn.ModuleList(nn.LSTM(width, hidden, batch_first=True) for width in widths)
         self.leftward = nn.ModuleList(nn.LSTM(width, hidden, batch_first=True) for width in widths)
+        sizes = settings.get("vectors", {}).items()
+        self.vectors = nn.ModuleDict({name: nn.Linear(n, 2 * size, False) for name, n in sizes})
+        self._pretrained = Pretrained(settings["tuned"]) if "tuned" in settings else None
+        if self._pretrained:
+            self.tuned = self._pretrained.layers().requires_grad_()
+
+    def _described(self, inputs: Inputs, source: str) -> Tensor:
+        x = inputs.vectors[source]
+        if source == ENCODER and self._pretrained:
+            positions = torch.arange(x.shape[1])
+            is_word = (positions > 0) & (positions < inputs.lengths[:, None])
+            x = x.index_put((is_word,), self._pretrained.states(inputs.forms).clamp(-1, 1))
+        x = self.vectors[source](self.drop(x) if source == ENCODER else x)
+        return _dropout(x, self.input_dropout / 2, (*x.shape[:2], 1)) if self.training else x
 
     def _embed(self, inputs: Inputs) -> Tensor:
         batch, width, _ = inputs.lexical.shape
         features = inputs.lexical.flatten(0, 1)
         if self.training:
             features = features * (torch.rand(features.shape) >= self.feature_dropout)
-        views = [self.lexical(features).view(batch, width, -1), self.parts(inputs.parts)]
+        views = [self.lexical(features).view(batch, width, -1)]
+        views += [self.parts(inputs.parts)] if self.parts else []
         if self.training:
             views = [_dropout(view, self.input_dropout, (batch, width, 1)) for view in views]
-        x = torch.cat(views, -1)
+        x = sum((self._described(inputs, source) for source in self.vectors), torch.cat(views, -1))
         x = torch.cat([self.root.expand(batch, 1, -1), x[:, 1:]], 1)
         return x + self.sources(inputs.sources)[:, None]
 

@@ -8,18 +8,30 @@ from torch.nn import functional
 
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.replacement import replace_rare
+from rerank.features.sources.describer import forms_of
+from rerank.features.sources.vectors import ONE, word_vectors
 from rerank.features.spelling import SPELLING, spelling_table, tag_parts
 from rerank.features.templates import find
 from rerank.kernels import Array
 from rerank.neural.encoder import Inputs
-from rerank.treebanks.sentence import Sentence, Tag, Word, words_of
+from rerank.treebanks.sentence import Sentence, Tag, words_of
+
+_FORM = SPELLING.index("form")
 
 
-def lexical_hashes(words: Sequence[Word], settings: Settings, arrays: dict[str, Array]) -> Array:
+def lexical_hashes(
+    sentences: Sequence[Sentence], settings: Settings, arrays: dict[str, Array]
+) -> Array:
     """Hashes [word, feature] of the word or its replacement, the lemma and the spelling."""
-    columns = [SPELLING.index(name) for name in settings["spelling"]]
-    spelling = spelling_table(word.form for word in words)[:, columns]
-    table = np.column_stack([*replace_rare(words, arrays), spelling])
+    words, columns = words_of(sentences), [SPELLING.index(name) for name in settings["spelling"]]
+    spelling = spelling_table(word.form for word in words)
+    table = np.column_stack([*replace_rare(words, arrays), spelling[:, columns]])
+    if settings.get("marks"):
+        marks = spelling[:, _FORM] * [not word.form[0].isalnum() for word in words]
+        ends = np.cumsum([len(sentence) for sentence in sentences]) - 1
+        after, before = np.roll(marks, -1), marks.copy()
+        after[ends] = before[ends] = 1
+        table = np.column_stack([table, np.roll(before, 1), after])
     # The same letters are one feature as a prefix and another as a suffix.
     return table + np.arange(table.shape[1], dtype=np.uint32)
 
@@ -48,16 +60,18 @@ class InputTable:
 
     def __init__(self, sentences: Sequence[Sentence], parameters: Parameters) -> None:
         settings, arrays = parameters
-        words = words_of(sentences)
+        self._sentences, self._settings = sentences, settings
         self.lengths = np.array([len(sentence) for sentence in sentences])
         self._starts = np.cumsum(self.lengths) - self.lengths
-        indices = find(arrays["vocabulary"], lexical_hashes(words, settings, arrays))
+        indices = find(arrays["vocabulary"], lexical_hashes(sentences, settings, arrays))
         self._lexical = torch.from_numpy(np.pad(indices, ((1, 0), (0, 0))))
         self._classes = {part: index for index, part in enumerate(settings["parts"])}
-        self._parts = self.part_table([word.tags for word in words])
+        self._parts = self.part_table([word.tags for word in words_of(sentences)])
 
     def part_table(self, tags: Sequence[Sequence[tuple[Tag, float]]]) -> torch.Tensor:
         """The probability [row, part] of each part, from each word's tags with theirs."""
+        if not self._classes:
+            return torch.zeros(len(tags) + 1, 0)
         numbers: dict[Tag, int] = {}
         cells = [numbers.setdefault(tag, len(numbers)) for row in tags for tag, _ in row]
         amounts = [probability for row in tags for _, probability in row]
@@ -81,10 +95,18 @@ class InputTable:
         return torch.from_numpy(is_word * (self._starts[batch, None] + positions))
 
     def inputs(self, batch: Array, sources: Array) -> Inputs:
-        rows = self.rows(batch)
+        rows, sentences = self.rows(batch), [self._sentences[s] for s in batch]
+        vectors = {}
+        for source, size in self._settings.get("vectors", {}).items():
+            padded = np.zeros((*rows.shape, size), np.int8)
+            for row, sentence in enumerate(sentences):
+                padded[row, 1 : len(sentence) + 1] = word_vectors(sentence, source)
+            vectors[source] = torch.from_numpy(padded) / ONE
         return Inputs(
             self._lexical[rows],
             self._parts[rows].float(),
             torch.from_numpy(sources),
             torch.from_numpy(self.lengths[batch] + 1),
+            vectors,
+            forms_of(sentences) if "tuned" in self._settings else [],
         )

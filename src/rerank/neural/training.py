@@ -10,13 +10,16 @@ from torch.nn import functional
 
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.replacement import frequent_words
+from rerank.features.sources.describer import SOURCES
+from rerank.features.sources.pretrained import has_bfloat16
+from rerank.features.sources.vectors import vector_sizes
 from rerank.features.spelling import tag_parts
 from rerank.features.templates import find
 from rerank.kernels import Array
 from rerank.neural.encoder import Architecture, Inputs, Module
 from rerank.neural.inputs import InputTable, length_batches, lexical_hashes, padded_width
 from rerank.treebanks.folds import Progress, epochs, no_progress
-from rerank.treebanks.sentence import Tag, Treebank, Word, words_of
+from rerank.treebanks.sentence import Sentence, Tag, Treebank, Word, words_of
 
 SETTINGS: Settings = {
     "rare_threshold": 8,
@@ -27,6 +30,7 @@ SETTINGS: Settings = {
         *("shape", "prefix1", "prefix2", "prefix3", "prefix5"),
         *("suffix1", "suffix2", "suffix3", "suffix4", "coda1", "inner1"),
     ],
+    "reads": list(SOURCES),
     "embedding": 96,
     "hidden": 160,
     "layers": 2,
@@ -40,11 +44,14 @@ SETTINGS: Settings = {
     "small_treebank": 20_000,
     "fine_tuning_share": 0.4,
     "batch": 400,
+    "large_treebank": 80_000,
     "rate": 4e-3,
     "fine_tuning_rate": 2e-3,
     "decay": 0.05,
     "beta2": 0.95,
     "cooling": 0.8,
+    "tuned_epochs": 10,
+    "tuned_rate": 5e-5,
 }
 
 Loss = Callable[[Module, Inputs, Array, Tensor], tuple[Tensor, Tensor]]
@@ -53,19 +60,23 @@ summed loss and the scores [sentence, position, part] of each word's tag."""
 
 
 def _vocabularies(
-    treebanks: Sequence[Treebank], words: list[Word], settings: Settings, start: Parameters | None
+    treebanks: Sequence[Treebank],
+    sentences: list[Sentence],
+    settings: Settings,
+    start: Parameters | None,
 ) -> Parameters:
     arrays = frequent_words(treebanks, settings["rare_threshold"], start)
-    hashes, counts = np.unique(lexical_hashes(words, settings, arrays), return_counts=True)
+    hashes, counts = np.unique(lexical_hashes(sentences, settings, arrays), return_counts=True)
     ranked = np.argsort(-counts, kind="stable")[: settings["most_features"]]
     arrays["vocabulary"] = np.sort(hashes[ranked[counts[ranked] >= settings["least_count"]]])
-    tags = Counter(word.tag for word in words)
+    tags = Counter(word.tag for word in words_of(sentences))
     parts = Counter(part for tag in tags.elements() for part in tag_parts(tag))
     names = [part for part, _ in parts.most_common(settings["most_parts"])]
     if start:
         arrays["vocabulary"] = np.union1d(arrays["vocabulary"], start.arrays["vocabulary"])
         names = list(dict.fromkeys(start.settings["parts"] + names))
-    return Parameters({**settings, "parts": names}, arrays)
+    sizes = vector_sizes(treebanks, settings["reads"])
+    return Parameters({**settings, "parts": names, "vectors": sizes}, arrays)
 
 
 def _target_tag(word: Word, treebank: Treebank) -> Tag:
@@ -77,6 +88,8 @@ def _target_tag(word: Word, treebank: Treebank) -> Tag:
 def _take_over(network: nn.Module, vocabulary: Array, start: Parameters) -> None:
     """Copy pretrained weights into a network whose vocabularies have grown."""
     for name, tensor in network.state_dict().items():
+        if name not in start.arrays:
+            continue  # a pretrained encoder's, which `start` left frozen
         old = torch.from_numpy(start.arrays[name])
         if name == "encoder.lexical.weight":
             tensor[torch.from_numpy(find(vocabulary, start.arrays["vocabulary"]))] = old[1:]
@@ -91,16 +104,19 @@ def _schedule(
     own = sum(treebank.size for treebank in treebanks if treebank.source == 0)
     size = own or sum(treebank.size for treebank in treebanks)
     # A larger treebank needs fewer passes.
-    count = settings["epochs"] * min(1.0, (settings["small_treebank"] / size) ** 0.5)
+    count = settings["tuned_epochs" if "tuned" in settings else "epochs"]
+    count *= min(1.0, (settings["small_treebank"] / size) ** 0.5)
     if own and any(treebank.source for treebank in treebanks):
         count *= settings["fine_tuning_share"]
+    # It can also afford larger batches, which take less time a word.
+    batch = int(settings["batch"] * np.clip((size / settings["large_treebank"]) ** 0.5, 1, 4))
     offsets = np.cumsum([0, *(len(treebank.sentences) for treebank in treebanks)])
     widths = np.array([padded_width(length) for length in lengths])
     batches = []
     for epoch in epochs(treebanks, max(1, round(count)), rng, no_progress):
         indices = np.array([offsets[t] + s for t, s in epoch])
         order = indices[np.argsort(-widths[indices], kind="stable")]
-        cut = list(length_batches(lengths, order, settings["batch"]))
+        cut = list(length_batches(lengths, order, batch))
         batches += [cut[i] for i in rng.permutation(len(cut))]
     return batches
 
@@ -115,7 +131,7 @@ def train_network(
     progress: Progress,
 ) -> Parameters:
     sentences = [sentence for treebank in treebanks for sentence in treebank.sentences]
-    parameters = settings, arrays = _vocabularies(treebanks, words_of(sentences), settings, start)
+    parameters = settings, arrays = _vocabularies(treebanks, sentences, settings, start)
     table = InputTable(sentences, parameters)
     sources = np.array([treebank.source for treebank in treebanks for _ in treebank.sentences])
     gold_parts = table.part_table(
@@ -138,20 +154,22 @@ def train_network(
         if start:
             _take_over(network, arrays["vocabulary"], start)
         rate = settings["fine_tuning_rate" if start else "rate"]
+        named = dict(network.named_parameters())
+        tuned = [named.pop(name) for name in list(named) if name.startswith("encoder.tuned.")]
+        groups = [
+            {"params": list(named.values()), "peak": rate},
+            {"params": tuned, "peak": settings["tuned_rate"]},
+        ]
         optimiser = torch.optim.AdamW(
-            network.parameters(),
-            rate,
-            (0.9, settings["beta2"]),
-            weight_decay=settings["decay"],
-            fused=True,
+            groups, rate, (0.9, settings["beta2"]), weight_decay=settings["decay"], fused=True
         )
-        # Twice as fast where the processor has bfloat16, and far slower where it has not.
-        half = torch.cpu._is_avx512_bf16_supported()
+        half = has_bfloat16()
         for done, batch in enumerate(batches):
             share = (done + 0.5) / len(batches)
-            optimiser.param_groups[0]["lr"] = rate * min(
-                share / 0.05, 1, (1 - share) / settings["cooling"]
-            )
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * min(
+                    share / 0.05, 1, (1 - share) / settings["cooling"]
+                )
             with torch.autocast("cpu", torch.bfloat16, enabled=half):
                 value = total_loss(batch)
             optimiser.zero_grad()

@@ -34,8 +34,11 @@ class Lesson(NamedTuple):
 
 def compile_chooser(settings: Settings) -> Templates:
     context, option = settings["context_columns"], settings["option_columns"]
-    templates = compile_templates(settings["templates"], "co", context + option, ["source"])
-    templates.atoms[templates.role_starts[1] :, 2] -= len(context)
+    columns = context + option
+    templates = compile_templates(settings["templates"], "co", columns, ["source"])
+    # An option's column may share its name with one of the context.
+    for atom in templates.atoms[templates.role_starts[1] :]:
+        atom[2] = option.index(columns[atom[2]])
     return templates
 
 

@@ -13,6 +13,7 @@ from rerank.features import linear
 from rerank.features.linear import Learner
 from rerank.features.templates import Templates, fill_slots, token_keys
 from rerank.kernels import Array, inner, kernel
+from rerank.taggers.beliefs import Beliefs, sum_classes
 from rerank.taggers.lattice import Lattice, edge_marginals, state_marginals
 
 
@@ -32,6 +33,14 @@ class Crf(NamedTuple):
     floor: float  # the probability under which nodes and bigrams are pruned
 
 
+class Evidence(NamedTuple):
+    """What is seen of a sentence."""
+
+    spelling: Array  # [word, column]
+    forms: Array  # [word]: its hash
+    slots: Array  # [word, feature]: further features, padded with 0
+
+
 class Nodes(NamedTuple):
     tags: Array  # [node]
     scores: Array  # [node]
@@ -39,7 +48,8 @@ class Nodes(NamedTuple):
     positions: Array  # [node]
     starts: Array  # [position + 1], into the nodes
     forms: Array  # [position]: hash of the word
-    slots: Array  # [word, template]
+    slots: Array  # [word, feature]: the templates' features, then the word's `Evidence`
+    sizes: Array  # [word]: how many of its slots are in use
 
 
 class Pruned(NamedTuple):
@@ -48,26 +58,16 @@ class Pruned(NamedTuple):
     trigrams: Lattice  # states are the edges of `bigrams`
 
 
-@inner
-def _score_tags(crf: Crf, weights: Array, slots: Array, parts: Array, scores: Array) -> None:
-    linear.score_classes(weights, slots, parts)
-    parts[crf.part_count] = 0
-    for tag in range(len(scores)):
-        total = np.float32(0)
-        for k in range(crf.parts.shape[1]):
-            total += parts[crf.parts[tag, k]]
-        scores[tag] = total
-    linear.log_normalise(scores)
-
-
 @kernel
-def _nodes(crf: Crf, weights: Array, table: Array, forms: Array, gold: Array) -> Nodes:
+def _nodes(crf: Crf, weights: Array, evidence: Evidence, gold: Array) -> Nodes:
+    table, forms, further = evidence
     n, boundary = len(table), len(crf.parts)
     room = n * crf.max_nodes + 4
     tags, positions = np.full(room, boundary), np.zeros(room, np.int64)
     scores, coarse = np.zeros(room), np.zeros(room)
     starts, padded = np.zeros(n + 5, np.int64), np.zeros(n + 4, np.int64)
-    slots = np.empty((n, len(crf.word.seeds)), np.uint32)
+    templates = len(crf.word.seeds)
+    slots, sizes = np.empty((n, templates + further.shape[1]), np.uint32), np.full(n, templates)
     parts, tag_scores = np.empty(crf.part_count + 1, np.float32), np.empty(boundary, np.float32)
     best = np.empty(crf.max_nodes, np.int64)
     keys = token_keys(crf.word, table)
@@ -78,7 +78,13 @@ def _nodes(crf: Crf, weights: Array, table: Array, forms: Array, gold: Array) ->
         if 0 <= i < n:
             padded[position] = forms[i]
             fill_slots(crf.word, keys, (i,), (crf.source,), slots[i])
-            _score_tags(crf, weights, slots[i], parts, tag_scores)
+            for slot in further[i]:
+                slots[i, sizes[i]] = slot
+                sizes[i] += slot != 0
+            own = slots[i, : sizes[i]]
+            linear.score_classes(weights, own, parts)
+            sum_classes(crf.parts, parts, tag_scores)
+            linear.log_normalise(tag_scores)
             count = linear.best_indices(tag_scores, np.log(min(crf.floor, 0.5 / boundary)), best)
             if len(gold) and gold[i] not in best[:count]:
                 count = min(count + 1, len(best))
@@ -88,11 +94,13 @@ def _nodes(crf: Crf, weights: Array, table: Array, forms: Array, gold: Array) ->
                 coarse[node + k] = np.exp(tag_scores[tag])
                 scores[node + k] = tag_scores[tag]
                 for whole in range(2):
-                    scores[node + k] += linear.score(weights, slots[i], crf.wholes[tag, whole])
+                    scores[node + k] += linear.score(weights, own, crf.wholes[tag, whole])
         for k in range(count):
             positions[node + k] = position
         node = starts[position + 1] = node + count
-    return Nodes(tags[:node], scores[:node], coarse[:node], positions[:node], starts, padded, slots)
+    return Nodes(
+        tags[:node], scores[:node], coarse[:node], positions[:node], starts, padded, slots, sizes
+    )
 
 
 @inner
@@ -177,37 +185,21 @@ def _trigrams(crf: Crf, weights: Array, nodes: Nodes, bigrams: Lattice) -> Prune
 
 
 @kernel
-def prune(crf: Crf, weights: Array, table: Array, forms: Array, gold: Array) -> Pruned:
-    """The lattices of a sentence with spelling `table`. The `gold` tags, if any, stay in them."""
-    nodes = _nodes(crf, weights, table, forms, gold)
+def prune(crf: Crf, weights: Array, evidence: Evidence, gold: Array) -> Pruned:
+    """The lattices of a sentence. The `gold` tags, if any, stay in them."""
+    nodes = _nodes(crf, weights, evidence, gold)
     bigrams = _likely_bigrams(crf, nodes, _bigrams(crf, weights, nodes), gold)
     return _trigrams(crf, weights, nodes, bigrams)
 
 
 @kernel
-def likeliest_tags(
-    crf: Crf, weights: Array, table: Array, forms: Array, columns: Array, count: int
-) -> tuple[Array, Array]:
-    """Tags and probabilities, both [word, count]; probability 0 pads.
-
-    The first tag is right in the most `columns` [tag, column], by expectation.
-    """
-    nodes, bigrams, trigrams = prune(crf, weights, table, forms, np.empty(0, np.int64))
+def fill_beliefs(crf: Crf, weights: Array, evidence: Evidence, beliefs: Beliefs) -> None:
+    """Write each word's nodes with their marginals."""
+    nodes, bigrams, trigrams = prune(crf, weights, evidence, np.empty(0, np.int64))
     marginals = state_marginals(bigrams, state_marginals(trigrams, edge_marginals(trigrams)[0]))
-    tags, probabilities = np.zeros((len(table), count), np.int64), np.zeros((len(table), count))
-    best, utility = np.empty(count, np.int64), np.empty(crf.max_nodes, np.float32)
-    for i in range(len(table)):
-        start, end = nodes.starts[i + 2], nodes.starts[i + 3]
-        for a in range(start, end):
-            utility[a - start] = 0
-            for b in range(start, end):
-                for column in range(columns.shape[1]):
-                    if columns[nodes.tags[a], column] == columns[nodes.tags[b], column]:
-                        utility[a - start] += min(marginals[b], 4 * marginals[a])
-        for k in range(linear.best_indices(utility[: end - start], 0.0, best)):
-            tags[i, k] = nodes.tags[start + best[k]]
-            probabilities[i, k] = min(marginals[start + best[k]], 1.0)
-    return tags, probabilities
+    for i in range(len(beliefs.tags)):
+        for k, node in enumerate(range(nodes.starts[i + 2], nodes.starts[i + 3])):
+            beliefs.tags[i, k], beliefs.chances[i, k] = nodes.tags[node], marginals[node]
 
 
 @kernel
@@ -239,17 +231,15 @@ def add_loss_gradient(
             linear.add_gradient(learner, slots, 0, errors[e])
     errors = state_marginals(bigrams, errors)
     for i in range(len(gold)):
-        part_errors = np.zeros(crf.part_count + 1)
+        part_errors, own = np.zeros(crf.part_count + 1), nodes.slots[i, : nodes.sizes[i]]
         for node in range(nodes.starts[i + 2], nodes.starts[i + 3]):
             tag = nodes.tags[node]
             if abs(errors[node]) > tiny:
                 for whole in range(2):
-                    linear.add_gradient(
-                        learner, nodes.slots[i], crf.wholes[tag, whole], errors[node]
-                    )
+                    linear.add_gradient(learner, own, crf.wholes[tag, whole], errors[node])
             coarse_error = nodes.coarse[node] - (tag == gold[i])
             for part in crf.parts[tag]:
                 part_errors[part] += errors[node] + coarse_weight * coarse_error
         for part in range(crf.part_count):
             if abs(part_errors[part]) > tiny:
-                linear.add_class_gradient(learner, nodes.slots[i], part, part_errors[part])
+                linear.add_class_gradient(learner, own, part, part_errors[part])

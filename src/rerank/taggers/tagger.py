@@ -1,122 +1,86 @@
-"""The morphological tagger: the CRF's features, training and predictions."""
+"""The morphological taggers: what each does, and tagging with one or several."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Protocol
 
 import numpy as np
 
-from rerank.features import linear
 from rerank.features.parameters import Parameters, Settings
-from rerank.features.spelling import (
-    AGREEMENT,
-    MORPHOLOGY,
-    SPELLING,
-    morphology_table,
-    spelling_table,
-    tag_parts,
-)
-from rerank.features.templates import compile_templates, conjoin, token_keys
-from rerank.kernels import Array
-from rerank.taggers import crf
-from rerank.taggers.tagset import gold_tag, output_tags, tag_counts, with_tags, written
-from rerank.treebanks.folds import Progress, epochs, no_progress
-from rerank.treebanks.sentence import BLANK, Sentence, Tag, Treebank
+from rerank.features.spelling import MORPHOLOGY, morphology_table
+from rerank.taggers.beliefs import Beliefs, choose, pool
+from rerank.taggers.bilstm import BilstmTagger
+from rerank.taggers.crf_tagger import CrfTagger
+from rerank.taggers.hybrid import HybridTagger
+from rerank.taggers.tagset import written
+from rerank.treebanks.folds import Progress
+from rerank.treebanks.sentence import BLANK, Sentence, Tag, Treebank, words_of
 
-SETTINGS: Settings = {
-    "bits": 22,
-    "epochs": 14,
-    "pretraining_epochs": 3,
-    "rate": 0.07,
-    "damping": 0.01,
-    "coarse_weight": 1.0,
-    "word_dropout": 0.3,
-    "max_nodes": 12,
-    "floor": 0.0005,
-    "word_templates": [
-        *conjoin("@source", ", w.lower, w.suffix2, w.shape"),
-        *(f"w.{column}" for column in SPELLING),
-        *conjoin(
-            "",
-            """w.shape w-1.shape, w.shape w+1.shape, w.shape w.suffix1, w.shape w.suffix3,
-            w.prefix2 w.suffix2, w.suffix1 w.length, w-1.lower, w+1.lower, w-2.lower, w+2.lower,
-            w-1.lower w.lower, w.lower w+1.lower, w-1.suffix1, w+1.suffix1, w-1.suffix2,
-            w+1.suffix2, w-1.suffix3, w+1.suffix3, w-1.lower w.suffix2, w.suffix2 w+1.suffix2,
-            w-1.suffix2 w.suffix2""",
-        ),
-    ],
-    "bigram_templates": [
-        *(f"a.{column} b.{column}" for column in ("upos", "xpos", "tag", "morph", "core")),
-        *("a.upos b.morph", "a.morph b.upos", "a.xlast b.xfirst", "a.xlast b.xlast"),
-        *(f"a.upos b.upos a.{name} b.{name}" for name in AGREEMENT),
-        *(f"a.{name} b.{name}" for name in AGREEMENT),
-        *("a.upos b.upos @left", "a.upos b.upos @right", "b.core @left", "a.core @right"),
-    ],
-    "trigram_templates": [
-        *(f"a.{column} b.{column} c.{column}" for column in ("upos", "xlast", "core", "morph")),
-        *(f"a.upos b.upos c.upos a.{name} c.{name}" for name in AGREEMENT),
-        *("a.core c.core", "a.upos c.upos @right", "b.upos c.Case @left"),
-    ],
-}
 _ALTERNATIVES = 4
 _LEAST_PROBABILITY = 0.01
-_LEAST_DERIVATIVE = 0.005
-_FORM, _LOWER = SPELLING.index("form"), SPELLING.index("lower")
+_FLOOR = 0.002
 
 
-def build_crf(settings: Settings, tags: list[Tag], source: int) -> crf.Crf:
-    classes = {part: index for index, part in enumerate(settings["parts"])}
-    rows = [[classes[part] for part in tag_parts(tag) if part in classes] for tag in tags]
-    parts = np.full((len(tags), max(map(len, rows))), len(classes), np.uint32)
-    for tag, row in enumerate(rows):
-        parts[tag, : len(row)] = row
-    table = morphology_table(tags)
-    wholes = table[:, [MORPHOLOGY.index("tag"), MORPHOLOGY.index("morph")]]
-    extras = ["left", "right"]
-    bigram = compile_templates(settings["bigram_templates"], "ab", MORPHOLOGY, extras)
-    trigram = compile_templates(settings["trigram_templates"], "abc", MORPHOLOGY, extras)
-    return crf.Crf(
-        compile_templates(settings["word_templates"], "w", SPELLING, ["source"]),
-        bigram,
-        trigram,
-        token_keys(bigram, table),
-        token_keys(trigram, table),
-        parts,
-        len(classes),
-        np.ascontiguousarray(wholes, np.int64),
-        source,
-        settings["max_nodes"],
-        settings["floor"],
-    )
+class Method(Protocol):
+    SETTINGS: ClassVar[Settings]
+    SPACE: ClassVar[dict[str, list]]
+    """The values that a search may try."""
+    COST: ClassVar[int]
+    """Roughly the microseconds of training per word."""
+
+    def __init__(self, parameters: Parameters) -> None: ...
+
+    def beliefs(self, sentences: Sequence[Sentence]) -> Beliefs:
+        """For described sentences, as indices into the settings' `tags`."""
+
+    @staticmethod
+    def train(
+        treebanks: Sequence[Treebank],
+        settings: Settings,
+        seed: int,
+        start: Parameters | None,
+        progress: Progress,
+    ) -> Parameters:
+        """Learn from described sentences, going on from the pretrained `start`, if any."""
 
 
-def _spelling(sentence: Sentence) -> tuple[Array, Array]:
-    table = spelling_table(word.form for word in sentence.words)
-    return table, table[:, _LOWER].copy()
+TAGGERS: dict[str, type[Method]] = {
+    "crf": CrfTagger,
+    "bilstm": BilstmTagger,
+    "hybrid": HybridTagger,
+}
+
+
+def component(tagger: str) -> str:
+    return "tagger" if tagger == "crf" else f"tagger_{tagger}"
 
 
 class Tagger:
-    def __init__(self, parameters: Parameters) -> None:
-        tags = [Tag(*tag) for tag in parameters.settings["tags"]]
-        self._crf = build_crf(parameters.settings, tags, 0)
-        # A few of its weights are too large for the rest to fit in bytes.
-        self._weights = linear.compact(parameters.arrays["weights"], np.int16)
+    """Pools taggers that learned from the same treebanks, each with its settings' `weight`."""
+
+    def __init__(self, members: dict[str, Parameters]) -> None:
+        self._members = [TAGGERS[name](parameters) for name, parameters in members.items()]
+        self._weights = [settings.get("weight", 1) for settings, _ in members.values()]
+        tags = [Tag(*tag) for tag in next(iter(members.values())).settings["tags"]]
         self._tags = [written(tag) for tag in tags]
         columns = [MORPHOLOGY.index(name) for name in ("upos", "morph", "tag")]
         self._columns = np.ascontiguousarray(morphology_table(tags)[:, columns])
 
-    def tag(self, sentence: Sentence) -> None:
+    def tag(self, sentences: Sequence[Sentence]) -> None:
         """Fill in UPOS, XPOS, FEATS and the alternatives to them."""
-        indices, probabilities = crf.likeliest_tags(
-            self._crf, self._weights, *_spelling(sentence), self._columns, _ALTERNATIVES
+        pooled = pool(
+            [member.beliefs(sentences) for member in self._members], self._weights, _FLOOR
         )
-        for word, row, chances in zip(sentence.words, indices.tolist(), probabilities.tolist()):
+        indices, probabilities = choose(pooled, self._columns, _ALTERNATIVES)
+        for word, row, chances in zip(
+            words_of(sentences), indices.tolist(), probabilities.tolist()
+        ):
             word.upos, word.xpos, word.feats = self._tags[row[0]]
             word.tags = tuple(
                 [(self._tags[t], p) for t, p in zip(row, chances) if p >= _LEAST_PROBABILITY]
             )
 
 
-def adopt_tags(sentence: Sentence, given: Sentence) -> None:
+def _adopt_tags(sentence: Sentence, given: Sentence) -> None:
     """Show the parsers the given tags, and predicted ones in columns that the sentence lacks."""
     has = [any(word.tag[column] != BLANK for word in given.words) for column in range(3)]
     for word, own in zip(sentence.words, given.words):
@@ -126,49 +90,18 @@ def adopt_tags(sentence: Sentence, given: Sentence) -> None:
             word.tags = ((tag, 1.0),)
 
 
-def train_tagger(
-    treebanks: Sequence[Treebank],
-    settings: Settings,
-    seed: int,
-    start: Parameters | None = None,
-    progress: Progress = no_progress,
-) -> Parameters:
-    """Each file is normalised over its own tags, and shares weights through their parts.
+class Taggers:
+    """Those of a model. `read` gives a component, and `presets` has the names of each preset's."""
 
-    So a file without FEATS says nothing about them, and a foreign tag never competes with ours.
-    """
-    treebanks = with_tags(treebanks)
-    pretraining = all(treebank.source for treebank in treebanks)
-    tags = output_tags(treebanks)
-    counts = Counter(part for tag in tag_counts(treebanks) for part in tag_parts(tag))
-    parts = [*(start.settings["parts"] if start else []), *(p for p, _ in counts.most_common())]
-    parts = list(dict.fromkeys(parts))[: linear.MAX_CLASSES - 1]
-    settings = {**settings, "tags": tags, "parts": parts}
+    def __init__(self, read: Callable[[str], Parameters], presets: dict[str, list[str]]) -> None:
+        self._read, self._presets = read, presets
+        self._loaded: dict[tuple[str, ...], Tagger] = {}
 
-    models, indices = [], []
-    for treebank in treebanks:
-        alike = [
-            t for t in treebanks if (t.source, t.columns) == (treebank.source, treebank.columns)
-        ]
-        inventory = list(tag_counts(alike))
-        models.append(build_crf(settings, inventory, treebank.source))
-        indices.append({tag: index for index, tag in enumerate(inventory)})
-
-    weights = start.arrays["weights"] if start else linear.zero_weights(settings["bits"])
-    learner = linear.new_learner(weights, settings["damping"])
-    rng = np.random.default_rng(seed)
-    count = settings["pretraining_epochs" if pretraining else "epochs"]
-    for epoch in epochs(treebanks, count, rng, progress):
-        for t, s in epoch:
-            treebank, sentence = treebanks[t], treebanks[t].sentences[s]
-            gold = np.array([indices[t][gold_tag(word, treebank)] for word in sentence.words])
-            table, forms = _spelling(sentence)
-            # Hiding words makes affixes and context learn what unknown words will need.
-            hidden = rng.random(len(gold)) < settings["word_dropout"]
-            table[hidden, _FORM] = table[hidden, _LOWER] = forms[hidden] = 1
-            pruned = crf.prune(models[t], learner.weights, table, forms, gold)
-            crf.add_loss_gradient(
-                models[t], learner, pruned, gold, settings["coarse_weight"], _LEAST_DERIVATIVE
-            )
-            linear.step(learner, settings["rate"])
-    return Parameters(settings, {"weights": linear.averaged(learner)})
+    def tag(self, sentences: Sequence[Sentence], preset: str, kept: Sequence[Sentence]) -> None:
+        """The tags of the `kept` sentences, if there are any, overrule the predicted ones."""
+        names = tuple(self._presets.get(preset, ["crf"]))
+        if names not in self._loaded:
+            self._loaded[names] = Tagger({name: self._read(component(name)) for name in names})
+        self._loaded[names].tag(sentences)
+        for sentence, own in zip(sentences, kept):
+            _adopt_tags(sentence, own)

@@ -1,8 +1,13 @@
 """Which tags the tagger may write, when its training files annotate different things."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+import numpy as np
+
+from rerank.features.parameters import Parameters
+from rerank.features.spelling import tag_parts
+from rerank.kernels import Array
 from rerank.treebanks.sentence import BLANK, Tag, Treebank, Word, words_of
 
 
@@ -72,6 +77,54 @@ def output_tags(treebanks: Sequence[Treebank]) -> list[Tag]:
             donors[donor.upos].append(donor)
         tags = list(dict.fromkeys(new for tag in tags for new in _completions(tag, column, donors)))
     return tags
+
+
+def inventories(treebanks: Sequence[Treebank]) -> tuple[list[list[Tag]], list[list[Array]]]:
+    """For each file, the tags that compete in it, and its sentences' gold indices among them.
+
+    So a file without FEATS says nothing about them, and a foreign tag never competes with ours.
+    """
+    found, gold = [], []
+    for treebank in treebanks:
+        kind = (treebank.source, treebank.columns)
+        found.append(list(tag_counts([t for t in treebanks if (t.source, t.columns) == kind])))
+        indices = {tag: index for index, tag in enumerate(found[-1])}
+        gold.append(
+            [np.array([indices[gold_tag(w, treebank)] for w in s]) for s in treebank.sentences]
+        )
+    return found, gold
+
+
+def parts_and_wholes(tag: Tag) -> tuple[str, ...]:
+    return (*tag_parts(tag), f"morph {tag.upos} {tag.feats}", f"tag {' '.join(tag)}")
+
+
+def choose_classes(treebanks: Sequence[Treebank], most: int, start: Parameters | None) -> list[str]:
+    """What a tag's score is summed from: its parts and, for a common tag, the whole."""
+    counts = Counter[str]()
+    for tag, count in tag_counts(treebanks).items():
+        *parts, morph, whole = parts_and_wholes(tag)
+        counts.update(
+            dict.fromkeys([*parts, morph] if tag.xpos == "" else [*parts, morph, whole], count)
+        )
+    ranked = sorted(counts, key=lambda name: (name.startswith(("morph ", "tag ")), -counts[name]))
+    # Pretraining leaves room for what only the later files have.
+    room = most if any(t.source == 0 for t in treebanks) else most * 2 // 3
+    return list(dict.fromkeys([*(start.settings["classes"] if start else []), *ranked]))[:room]
+
+
+def class_table(
+    tags: Sequence[Tag],
+    names: Sequence[str],
+    classes_of: Callable[[Tag], Sequence[str]] = parts_and_wholes,
+) -> Array:
+    """Each tag's indices [tag, most classes] among `names`, padded with their number."""
+    classes = {name: index for index, name in enumerate(names)}
+    rows = [[classes[name] for name in classes_of(tag) if name in classes] for tag in tags]
+    table = np.full((len(tags), max(map(len, rows))), len(classes), np.uint32)
+    for tag, row in enumerate(rows):
+        table[tag, : len(row)] = row
+    return table
 
 
 def written(tag: Tag) -> Tag:

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from rerank.corpus import Corpus, with_trees
-from rerank.features import candidates
+from rerank.errors import RerankError
+from rerank.features import candidates, tags
 from rerank.features.candidates.whole_tree import unique_labels
 from rerank.features.parameters import Settings
 from rerank.jackknifing import Outcome, jackknife
@@ -16,25 +17,34 @@ from rerank.parsers.dependency.derived import grammar_lessons
 from rerank.parsers.dependency.registry import PARSERS, PRESETS
 from rerank.reranker import plain_reranker
 from rerank.stages import Job, Stages, load
+from rerank.taggers.tagger import TAGGERS
 from rerank.training import jobs
 from rerank.training.phrases import PhraseRun
-from rerank.training.plan import Options, Preprocessing, folds_with_dev, neural_share, size
+from rerank.training.plan import Options, folds_with_dev, neural_share, rehearsal, size, tuning
+from rerank.training.preprocessing import Preprocessing
+from rerank.training.teaching import TAUGHT
 from rerank.treebanks.outputs import Document
 from rerank.treebanks.sentence import Treebank
 from rerank.treebanks.trees import Candidates, label_set
 
+_TAGGERS = {"fast": ["hybrid"], "balanced": ["bilstm", "hybrid"], "best": list(TAGGERS)}
 LIST_SIZE = 5
 """How many trees each parser adds to the merged list."""
 
 
 class DependencyRun:
-    def __init__(self, corpus: Corpus, options: Options) -> None:
-        self._corpus, self._options = corpus, options
-        self._preprocessing = Preprocessing(corpus, options)
-        self._parsers = PRESETS[options.preset]
-        self.labels = label_set(corpus.train)
+    def __init__(self, corpus: Corpus, options: Options, sources: dict[str, Path]) -> None:
+        self._corpus, self._options, self._sources = corpus, options, sources
+        self._preprocessing = Preprocessing(corpus, options, sources, _TAGGERS)
+        self._parsers = PRESETS[options.preset] if with_trees(corpus.train) else []
+        self.labels = label_set(corpus.train) if self._parsers else []
+        self.taggers = self._preprocessing.taggers
+        if options.fine_tune and not self._parsers and "bilstm" not in self.taggers[options.preset]:
+            raise RerankError("without trees, --fine-tune needs the tagger bilstm")
 
     def costs(self) -> dict[str, float]:
+        if not self._parsers:
+            return self._preprocessing.costs()
         own, foreign = size(self._corpus.train), size(self._corpus.pretrain)
         parsers = sum(PARSERS[name].COST for name in self._parsers) * neural_share(own)
         rounds = self._options.folds if self._options.preset != "fast" else 1
@@ -52,7 +62,10 @@ class DependencyRun:
 
     def _train_parsers(self, stages: Stages, count: int) -> list[Outcome]:
         train, dev, pretrain = self._preprocessing.tagged()
-        seed, folds = self._options.seed, folds_with_dev(train, dev, pretrain, count)
+        seed, folds = (
+            self._options.seed,
+            folds_with_dev(train, dev, rehearsal(pretrain, train), count),
+        )
         shared = {
             "labels": list(dict.fromkeys(self.labels + label_set([*train, *pretrain]))),
             "own_labels": len(self.labels),
@@ -62,19 +75,20 @@ class DependencyRun:
         starts: dict[str, Path] = {}
 
         def trainer(treebanks: list[Treebank]) -> dict[str, Job]:
+            tuned = self._options.fine_tune and treebanks is folds[-1].training
+            more = {"neural": tuning(self._sources)} if tuned else {}
             return {
                 name: Job(
                     PARSERS[name].train,
-                    (treebanks, own, seed, starts.get(name)),
-                    PARSERS[name].COST * size(treebanks),
+                    (treebanks, own | more.get(name, {}), seed, starts.get(name)),
+                    PARSERS[name].COST * size(treebanks) * (5 if name in more else 1),
                     reports=True,
                 )
                 for name, own in settings.items()
             }
 
         if pretrain:
-            paths = stages.run("pretraining the parsers", list(trainer(pretrain).values()))
-            starts.update(zip(self._parsers, paths))
+            starts = stages.run_named("pretraining the parsers", trainer(pretrain))
         if "grammars" in settings:
             settings["grammars"]["grammars"] = self._options.grammars
             lessons = grammar_lessons(folds[-1].training, settings["grammars"], seed)
@@ -99,36 +113,44 @@ class DependencyRun:
     def _train_rerankers(
         self, stages: Stages, outcomes: list[Outcome], phrases: PhraseRun | None
     ) -> dict[str, Path]:
-        """Each preset's, on the lists that its own parsers make."""
-        *cheaper, preset = list(PRESETS)[: list(PRESETS).index(self._options.preset) + 1]
-        held_out = [outcome.held_out for outcome in outcomes]
+        """Each preset's for trees and for tags, on what its own taggers and parsers predict."""
+        *cheaper, preset = self._options.presets
+        held_out = {
+            name: [self._preprocessing.retagged(outcome.held_out, name) for outcome in outcomes]
+            for name in self._options.presets
+        }
         listing = [
-            self._lists_job({name: models[name] for name in PRESETS[other]}, treebank)
+            self._lists_job({name: outcome.models[name] for name in PRESETS[other]}, treebank)
             for other in cheaper
-            for models, treebank, _ in outcomes
+            for outcome, treebank in zip(outcomes, held_out[other])
         ]
         paths = stages.run("lists of the cheaper presets", listing) if cheaper else []
         predictions = iter([*paths, *(outcome.prediction for outcome in outcomes)])
+        if phrases:
+            held_out[preset] = phrases.with_parses(stages, held_out[preset])
         fitting = {}
-        for name in (*cheaper, preset):
-            if phrases and name == preset:
-                held_out = phrases.with_parses(stages, held_out)
+        for name, treebanks in held_out.items():
             settings = self._reranker_settings(name, phrases is not None)
-            own = dict(zip(range(len(outcomes)), predictions))
-            fitting[f"reranker_{name}"] = (
-                Job(jobs.fit_reranker, (held_out, own, settings), len(PRESETS[name]), reranks=True)
-                if len(outcomes) > 1
-                else Job(plain_reranker, (settings,), reranks=True)
+            if len(outcomes) == 1:
+                fitting[f"reranker_{name}"] = Job(plain_reranker, (settings,), reranks=True)
+                continue
+            lists = treebanks, dict(zip(range(len(outcomes)), predictions))
+            fitting[f"reranker_{name}"] = Job(
+                jobs.fit_reranker, (*lists, settings), len(PRESETS[name]), reranks=True
             )
-        return dict(zip(fitting, stages.run("reranker", list(fitting.values()))))
+            fitting[f"corrector_{name}"] = Job(
+                jobs.fit_corrector, (*lists, self.labels, tags.SETTINGS), reranks=True
+            )
+        return stages.run_named("reranker", fitting)
 
     def components(self, stages: Stages, phrases: PhraseRun | None) -> dict[str, Path]:
         """`phrases`, if given, is a finished run whose trees the reranker takes its paths from."""
         preset, folds, *_ = self._options
-        components = self._preprocessing.train_tokenizer(
-            stages, self._corpus.train + self._corpus.pretrain
-        )
-        components |= self._preprocessing.train_taggers(stages)[-1].models
+        given = [t for t in self._corpus.train + self._corpus.pretrain if t.name != TAUGHT]
+        components = self._preprocessing.train_tokenizer(stages, given)
+        components |= self._preprocessing.train_taggers(stages)[-1]
+        if not self._parsers:
+            return components
         outcomes = self._train_parsers(stages, 0 if preset == "fast" else folds)
         return components | outcomes[-1].models | self._train_rerankers(stages, outcomes, phrases)
 

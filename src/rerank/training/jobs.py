@@ -6,34 +6,60 @@ from dataclasses import replace
 import numpy as np
 
 from rerank import merging
+from rerank.correction import train_corrector
 from rerank.features.parameters import Parameters, Settings
+from rerank.features.sources.dictionary import Dictionary
 from rerank.parsers.dependency.registry import PARSERS
 from rerank.phrase_merging import merge_phrases
 from rerank.phrase_model import PhraseModel
 from rerank.reranker import List, train_reranker
 from rerank.taggers.lemmatizer import Lemmatizer
-from rerank.taggers.tagger import Tagger, train_tagger
+from rerank.taggers.tagger import TAGGERS, Tagger
+from rerank.taggers.tagset import gold_tag, with_tags
 from rerank.treebanks.brackets import PhraseCandidates
-from rerank.treebanks.folds import Progress
-from rerank.treebanks.sentence import Sentence, Tag, Treebank, batches, words_of
+from rerank.treebanks.folds import Progress, no_progress
+from rerank.treebanks.sentence import Sentence, Tag, Treebank, Word, batches, words_of
 from rerank.treebanks.trees import Candidates
 
 
 def pretrain_and_train_tagger(
-    treebanks: Sequence[Treebank], settings: Settings, seed: int, progress: Progress
+    name: str, treebanks: Sequence[Treebank], settings: Settings, seed: int, progress: Progress
 ) -> Parameters:
-    start = train_tagger([t for t in treebanks if t.source], settings, seed)
-    return train_tagger(treebanks, settings, seed, start, progress)
+    train, foreign = TAGGERS[name].train, with_tags([t for t in treebanks if t.source])
+    start = train(foreign, settings, seed, None, no_progress) if foreign else None
+    return train(treebanks, settings, seed, start, progress)
 
 
-def predict_tags(models: dict[str, Parameters], treebank: Treebank) -> Parameters:
-    tagger = Tagger(models["tagger"])
-    sentences = [sentence.bare() for sentence in treebank.sentences]
-    for sentence in sentences:
-        tagger.tag(sentence)
-    words = words_of(sentences)
-    if "lemmatizer" in models:
-        Lemmatizer(models["lemmatizer"]).lemmatize(words)
+def _tagged_words(taggers: dict[str, Parameters], treebank: Treebank) -> list[Word]:
+    tagger, sentences = Tagger(taggers), [sentence.bare() for sentence in treebank.sentences]
+    for batch in batches(sentences):
+        tagger.tag(batch)
+    return words_of(sentences)
+
+
+def try_tagger(
+    name: str,
+    treebanks: Sequence[Treebank],
+    settings: Settings,
+    seed: int,
+    dev: Treebank,
+    progress: Progress,
+) -> Parameters:
+    trained = pretrain_and_train_tagger(name, treebanks, settings, seed, progress)
+    pairs = zip(_tagged_words({name: trained}, dev), words_of(dev.sentences))
+    errors = sum(gold_tag(own, dev) != gold_tag(gold, dev) for own, gold in pairs)
+    return Parameters({"errors": errors}, {})
+
+
+def predict_tags(
+    taggers: dict[str, Parameters],
+    treebank: Treebank,
+    lemmatizer: Parameters | None,
+    dictionary: Parameters | None,
+) -> Parameters:
+    words = _tagged_words(taggers, treebank)
+    if lemmatizer:
+        Lemmatizer(lemmatizer, dictionary and Dictionary(dictionary)).lemmatize(words)
     numbers: dict[Tag, int] = {}
 
     def number(tag: Tag) -> int:
@@ -82,14 +108,16 @@ def predict_lists(models: dict[str, Parameters], treebank: Treebank, count: int)
 def predict_phrase_lists(
     models: dict[str, Parameters], treebank: Treebank, sizes: Settings
 ) -> Parameters:
-    model, lists = PhraseModel(models.__getitem__), []
+    model, lists = PhraseModel(models.__getitem__, {}), []
     for batch in batches(treebank.sentences):
         lists += merge_phrases(model.grammars.chart(batch), model.spans.chart(batch), sizes)
     return _pack_lists(lists)
 
 
-def predict_phrases(models: dict[str, Parameters], treebank: Treebank) -> Parameters:
-    model = PhraseModel(models.__getitem__)
+def predict_phrases(
+    models: dict[str, Parameters], treebank: Treebank, taggers: list[str]
+) -> Parameters:
+    model = PhraseModel(models.__getitem__, {"fast": taggers})
     trees = [tree for batch in batches(treebank.sentences) for tree in model.product_trees(batch)]
     return Parameters({"trees": [(tree.words, tree.tags, tree.phrases) for tree in trees]}, {})
 
@@ -102,3 +130,21 @@ def fit_reranker(
     lists = [listed for fold in predictions.values() for listed in unpack_lists(fold, kind)]
     sentences = [sentence for treebank in held_out for sentence in treebank.sentences]
     return train_reranker(sentences, lists, len(lists) - len(held_out[-1].sentences), settings)
+
+
+def fit_corrector(
+    held_out: Sequence[Treebank],
+    predictions: dict[int, Parameters],
+    labels: list[str],
+    settings: Settings,
+) -> Parameters:
+    """On the tree of each list with the best sum of scores. The last of the folds is dev."""
+    lists = [listed for fold in predictions.values() for listed in unpack_lists(fold, Candidates)]
+    parsed = []
+    for sentence, listed in zip((s for treebank in held_out for s in treebank.sentences), lists):
+        best = listed.select(listed.scores.sum((1, 2)).argmax())
+        arcs = zip(sentence.words, best.heads[1:].tolist(), best.labels[1:].tolist())
+        words = [replace(word, head=head, deprel=labels[label]) for word, head, label in arcs]
+        parsed.append(replace(sentence, words=words))
+    columns = [c for c, name in enumerate(Tag._fields) if all(name in t.columns for t in held_out)]
+    return train_corrector(parsed, columns, len(lists) - len(held_out[-1].sentences), settings)

@@ -14,14 +14,17 @@ from rerank.phrase_merging import LIST_SIZES, PARSERS
 from rerank.phrase_model import PREFIX, plain_trees, shown_words
 from rerank.reranker import ranked
 from rerank.stages import Job, Stages, load
+from rerank.taggers.tagger import TAGGERS
 from rerank.training import jobs
-from rerank.training.plan import Options, Preprocessing, folds_with_dev, neural_share, size
+from rerank.training.plan import Options, folds_with_dev, neural_share, size, tuning
+from rerank.training.preprocessing import Preprocessing
 from rerank.treebanks.brackets import PhraseCandidates, chain_set
 from rerank.treebanks.folds import text_key, word_key
 from rerank.treebanks.outputs import Document
 from rerank.treebanks.phrase_tree import Phrase, PhraseTree, join_tag, unescape
 from rerank.treebanks.sentence import Treebank, Word
 
+_TAGGERS = {"fast": ["crf"], "balanced": ["crf"], "best": list(TAGGERS)}
 _GRAMMAR_COST, _SPAN_COST = 80, 3000
 
 
@@ -36,14 +39,17 @@ def _as_text(treebank: Treebank) -> Treebank:
 
 
 class PhraseRun:
-    def __init__(self, corpus: Corpus, options: Options) -> None:
-        self._corpus, self._options = corpus, options
-        self._preprocessing = Preprocessing(corpus, options, " for phrases", lemmas=False)
+    def __init__(self, corpus: Corpus, options: Options, sources: dict[str, Path]) -> None:
+        self._corpus, self._options, self._sources = corpus, options, sources
+        self._preprocessing = Preprocessing(
+            corpus, options, sources, _TAGGERS, " for phrases", lemmas=False
+        )
+        self.taggers = self._preprocessing.taggers
         self._sentences = [sentence for treebank in corpus.train for sentence in treebank.sentences]
         self._chains = chain_set(sentence.trees[0] for sentence in self._sentences)
         self._whole = options.preset != "fast"
         self._grammars = options.grammars if self._whole else 1
-        self._taggers: list[Outcome] = []
+        self._taggers: list[dict[str, Path]] = []
         self._parsers: list[Outcome] = []
 
     def costs(self) -> dict[str, float]:
@@ -72,11 +78,11 @@ class PhraseRun:
 
         def trainer(treebanks: list[Treebank]) -> dict[str, Job]:
             cost = _GRAMMAR_COST * self._grammars
+            tuned = self._options.fine_tune and treebanks is folds[-1].training
+            own = spans.SETTINGS | shared | (tuning(self._sources) if tuned else {})
             return {
                 "grammars": Job(train_grammars, (treebanks, settings, seed), cost, True),
-                "spans": Job(
-                    train_spans, (treebanks, spans.SETTINGS | shared, seed), _SPAN_COST, True
-                ),
+                "spans": Job(train_spans, (treebanks, own, seed), _SPAN_COST, True),
             }
 
         def predictor(models: dict[str, Path], held_out: Treebank) -> Job:
@@ -100,8 +106,8 @@ class PhraseRun:
             last["reranker"] = Job(
                 jobs.fit_reranker, (held_out, predictions, settings), 10, reranks=True
             )
-        components |= zip(last, stages.run("reranker for phrases", list(last.values())))
-        components |= self._taggers[-1].models | self._parsers[-1].models
+        components |= stages.run_named("reranker for phrases", last)
+        components |= self._taggers[-1] | self._parsers[-1].models
         return {PREFIX + name: path for name, path in components.items()}
 
     def with_parses(self, stages: Stages, treebanks: list[Treebank]) -> list[Treebank]:
@@ -118,7 +124,7 @@ class PhraseRun:
         parsing = [
             Job(
                 jobs.predict_phrases,
-                (tagger.models | {"grammars": parser.models["grammars"]}, share),
+                (tagger | {"grammars": parser.models["grammars"]}, share, self.taggers["fast"]),
             )
             for tagger, parser, share in zip(self._taggers, self._parsers, shares)
         ]

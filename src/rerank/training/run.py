@@ -2,9 +2,11 @@
 
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from rerank import storage
 from rerank.corpus import Corpus
+from rerank.features.sources.describer import ENCODER
 from rerank.features.templates import HASH
 from rerank.model import Model
 from rerank.progress import Meter
@@ -12,26 +14,58 @@ from rerank.stages import Stages
 from rerank.training.dependencies import DependencyRun
 from rerank.training.phrases import PhraseRun
 from rerank.training.plan import Options
+from rerank.training.sources import Sources, describe, encoding_cost, read_sources, source_files
+from rerank.training.teaching import Teacher, pretraining_words, teach
 from rerank.tree_corpus import tokenised_alike
 from rerank.treebanks.metrics import score_sentences
 from rerank.treebanks.parseval import score_trees
+
+_TEACHING_COST = 1000
 
 
 class Run:
     """Either corpus may be absent."""
 
-    def __init__(self, arcs: Corpus | None, trees: Corpus | None, options: Options) -> None:
+    def __init__(
+        self,
+        arcs: Corpus | None,
+        trees: Corpus | None,
+        options: Options,
+        sources: Sources,
+        teacher: Teacher | None = None,
+    ) -> None:
         self._arcs, self._trees, self._options = arcs, trees, options
-        self._dependencies = arcs and DependencyRun(arcs, options)
-        self._phrases = trees and PhraseRun(trees, options)
-        self._halves = [half for half in (self._phrases, self._dependencies) if half]
-        costs = {name: cost for half in self._halves for name, cost in half.costs().items()}
-        self._meter = Meter(costs, quiet=options.quiet)
+        self._meter = Meter(quiet=options.quiet)
         self._stages = Stages(options.workers, self._meter)
-        self._files = [*(arcs.files if arcs else []), *(trees.files if trees else [])]
+        found = read_sources(sources, self._corpora, self._meter)
+        self._sources = {name: self._stages.keep(own) for name, own in found.items()}
+        self._source_files = source_files(sources, found)
         for file in self._files:
             if file["words"]:
                 self._meter.say(f"{file['role']}: {file['file']}, {file['words']:,} words")
+        self._plan()
+        if arcs and teacher:
+            self._meter.expect({"teacher": _TEACHING_COST * pretraining_words(arcs, teacher)})
+            self._arcs = teach(self._stages, arcs, teacher)
+            self._plan()
+        describe(self._stages, self._sources, self._corpora)
+
+    @property
+    def _corpora(self) -> list[Corpus]:
+        return [corpus for corpus in (self._arcs, self._trees) if corpus]
+
+    @property
+    def _files(self) -> list[dict[str, Any]]:
+        return [*(file for corpus in self._corpora for file in corpus.files), *self._source_files]
+
+    def _plan(self) -> None:
+        self._dependencies = self._arcs and DependencyRun(self._arcs, self._options, self._sources)
+        self._phrases = self._trees and PhraseRun(self._trees, self._options, self._sources)
+        self._halves = [half for half in (self._phrases, self._dependencies) if half]
+        for half in self._halves:
+            self._meter.expect(half.costs())
+        if ENCODER in self._sources:
+            self._meter.expect({"encoder": encoding_cost(self._corpora)})
 
     def _path_source(self) -> PhraseRun | None:
         if not (self._arcs and self._trees and self._options.preset == "best"):
@@ -47,26 +81,31 @@ class Run:
         preset, found = self._options.preset, {}
         if self._arcs:
             gold = self._arcs.dev.sentences
-            scores = score_sentences(gold, list(model.annotate(gold, preset=preset)))
-            found = {
-                name: scores[name] for name in ("UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS")
-            }
+            parses = model.has_dependencies
+            scores = score_sentences(gold, list(model.annotate(gold, trees=parses, preset=preset)))
+            names = ["UPOS", "XPOS", "UFeats", "Lemmas", *["UAS", "LAS"] * parses]
+            found = {name: scores[name] for name in names}
         if self._trees:
             gold = self._trees.dev.sentences
             scores = score_trees(gold, list(model.annotate(gold, preset=preset, phrases=True)))
             found |= {name: scores[name] for name in ("Tags", "Brackets")}
         return {name: round(score.f1, 2) for name, score in found.items()}
 
-    def write_model(self, folder: Path, language: str, licence: str | None) -> None:
-        components = self._phrases.components(self._stages) if self._phrases else {}
+    def write_model(self, folder: Path, language: str, licence: str | None, compact: bool) -> None:
+        components = self._sources | (
+            self._phrases.components(self._stages) if self._phrases else {}
+        )
         if self._dependencies:
             components |= self._dependencies.components(self._stages, self._path_source())
+        alone = not (self._trees or self._source_files)
         manifest: storage.Manifest = {
             "rerank": version("rerank-parser"),
             "language": language,
-            "licence": licence or (self._arcs.licence if self._arcs and not self._trees else None),
+            "licence": licence or (self._arcs.licence if alone and self._arcs else None),
             "data": self._files,
             "preset": self._options.preset,
+            "taggers": self._dependencies.taggers if self._dependencies else {},
+            "phrase_taggers": self._phrases.taggers if self._phrases else {},
             "folds": self._options.folds,
             "seed": self._options.seed,
             "hash": HASH,
@@ -74,9 +113,9 @@ class Run:
             "labels": self._dependencies.labels if self._dependencies else [],
         }
         with storage.new_folder(folder, replace_model=True) as new:
-            storage.write_model(new, manifest, components)
-            manifest["dev"] = self._dev_scores(Model(new))
-            storage.write_model(new, manifest, components)
+            storage.write_model(new, manifest, components, compact=compact)
+            model = Model(new)
+            storage.write_manifest(new, model.manifest | {"dev": self._dev_scores(model)})
 
     def write_folds(self, folder: Path) -> None:
         files = [half.fold_files(self._stages) for half in self._halves]

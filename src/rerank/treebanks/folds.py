@@ -2,11 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from rerank.treebanks.phrase_tree import unescape
 from rerank.treebanks.sentence import Sentence, Treebank, Word
+
+_PRETRAINING_WORDS = 2_000_000
 
 Progress = Callable[[float], None]
 """Told what share of a job is done."""
@@ -36,6 +39,14 @@ def assign_folds(sentences: Sequence[Sentence], count: int) -> list[int]:
     keys = [text_key(sentence) for sentence in sentences]
     ranks = {key: rank for rank, key in enumerate(dict.fromkeys(keys))}
     return [ranks[key] * count // len(ranks) for key in keys]
+
+
+def epoch_count(treebanks: Sequence[Treebank], settings: dict[str, Any]) -> int:
+    """For a linear model. Pretraining makes fewer passes, and fewest over a large corpus."""
+    if not all(treebank.source for treebank in treebanks):
+        return settings["epochs"]
+    size = max(sum(treebank.size for treebank in treebanks), 1)
+    return min(settings["pretraining_epochs"], -(-_PRETRAINING_WORDS // size))
 
 
 def epochs(

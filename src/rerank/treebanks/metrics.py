@@ -1,6 +1,6 @@
 """The metrics of the CoNLL 2018 shared task, which align words by their characters."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from os.path import commonprefix
 from typing import NamedTuple
@@ -38,6 +38,7 @@ class _Node:
     in_multiword: bool
     feats: tuple[str, ...]
     relation: str
+    sentence: Span = (0, 0)
     head: "_Node | None" = None
     functional: list["_Node"] = field(default_factory=list)
     gold: "_Node | None" = None  # the gold word that this one stands for
@@ -68,6 +69,7 @@ class _Text:
                         _Node(word, span, multiword, tuple(sorted(feats)), universal(word.deprel))
                     )
             for node in nodes:
+                node.sentence = (start, end)
                 if node.word.head:
                     node.head = nodes[node.word.head - 1]
                     if node.relation in _FUNCTIONAL:
@@ -173,10 +175,13 @@ _WORD_METRICS: dict[str, Callable[[_Node], Hashable]] = {
     "XPOS": lambda node: node.word.xpos,
     "UFeats": lambda node: node.feats,
     "AllTags": lambda node: (node.word.upos, node.word.xpos, node.feats),
+    "Morphology": lambda node: (node.word.upos, node.feats),
     "Lemmas": _lemma,
     "UAS": _head,
     "LAS": lambda node: (_head(node), node.relation),
 }
+_ON_UNKNOWN = ("UPOS", "XPOS", "UFeats", "Morphology", "Lemmas", "LAS")
+_WHOLE_SENTENCES = {"Sentence Morphology": "Morphology", "Sentence LAS": "LAS"}
 _CONTENT_METRICS: dict[str, Callable[[_Node], Hashable]] = {
     "CLAS": lambda node: (_head(node), node.relation),
     "MLAS": _morphosyntax,
@@ -184,12 +189,25 @@ _CONTENT_METRICS: dict[str, Callable[[_Node], Hashable]] = {
 }
 
 
-def score_sentences(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Score]:
+def _aligned(gold: Sequence[Sentence], system: Sequence[Sentence]) -> tuple[_Text, _Text]:
     ours, theirs = _Text(gold), _Text(system)
     if ours.characters != theirs.characters:
         offset = len(commonprefix([ours.characters, theirs.characters]))
         raise RerankError(f"the texts differ: {ours.excerpt(offset)}, but {theirs.excerpt(offset)}")
     _align(ours.nodes, theirs.nodes)
+    return ours, theirs
+
+
+def word_pairs(gold: Sequence[Sentence], system: Sequence[Sentence]) -> list[tuple[Word, Word]]:
+    """Each gold word that the system has too, with the system's."""
+    return [(node.gold.word, node.word) for node in _aligned(gold, system)[1].nodes if node.gold]
+
+
+def score_sentences(
+    gold: Sequence[Sentence], system: Sequence[Sentence], known: Collection[str] | None = None
+) -> dict[str, Score]:
+    """Given the `known` forms of the training data, the other words are also scored apart."""
+    ours, theirs = _aligned(gold, system)
     scores = {
         name: score_counts(len(set(a) & set(b)), len(a), len(b))
         for name, a, b in (
@@ -200,11 +218,26 @@ def score_sentences(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dic
     content = [
         [node for node in text.nodes if node.relation in _CONTENT] for text in (ours, theirs)
     ]
-    for metrics, (wanted, given) in (
-        (_WORD_METRICS, (ours.nodes, theirs.nodes)),
-        (_CONTENT_METRICS, content),
-    ):
+    groups = [(_WORD_METRICS, [ours.nodes, theirs.nodes]), (_CONTENT_METRICS, content)]
+    if known is not None:
+        metrics = {f"Unknown {name}": _WORD_METRICS[name] for name in _ON_UNKNOWN}
+        unknown = [
+            [n for n in text.nodes if (n.gold or n).word.form not in known]
+            for text in (ours, theirs)
+        ]
+        groups.append((metrics, unknown))
+    for metrics, (wanted, given) in groups:
         for name, key in metrics.items():
             correct = sum(key(node) == key(node.gold) for node in given if node.gold)
             scores[name] = score_counts(correct, len(wanted), len(given))
+    for name, metric in _WHOLE_SENTENCES.items():
+        key, spans = _WORD_METRICS[metric], set(ours.sentences) & set(theirs.sentences)
+        right = {
+            n
+            for node in theirs.nodes
+            if node.gold and key(node) == key(node.gold)
+            for n in (node, node.gold)
+        }
+        flawed = {n.sentence for text in (ours, theirs) for n in text.nodes if n not in right}
+        scores[name] = score_counts(len(spans - flawed), len(gold), len(system))
     return scores

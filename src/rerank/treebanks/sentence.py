@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rerank.treebanks.phrase_tree import PhraseTree
 
@@ -84,6 +84,14 @@ class Alternative:
     scores: dict[str, float]
 
 
+class Vectors(NamedTuple):
+    """What one source says about the words of a sentence."""
+
+    table: Any  # bytes [row, dimension], which many sentences share
+    rows: Any  # [word]
+    key: str  # identifies the source
+
+
 @dataclass(slots=True)
 class Sentence:
     words: list[Word]
@@ -96,6 +104,8 @@ class Sentence:
     lines: list[int] = field(default_factory=list, compare=False, repr=False)
     trees: list[PhraseTree] = field(default_factory=list)
     """Phrase-structure trees, best first."""
+    description: dict[str, Vectors] = field(default_factory=dict, compare=False, repr=False)
+    """By source, while the taggers and parsers work."""
 
     def __len__(self) -> int:
         return len(self.words)
@@ -129,9 +139,10 @@ class Sentence:
         return f"{self.place.rpartition(':')[0]}:{self.lines[word.id - 1]}"
 
     def bare(self) -> "Sentence":
-        """A copy that has the tokens, comments and MISC, and no annotation."""
+        """A copy that has the tokens, comments, MISC and description, and no annotation."""
         words = [Word(w.id, w.form, misc=w.misc, start=w.start, end=w.end) for w in self.words]
-        return Sentence(words, list(self.multiwords), list(self.comments), place=self.place)
+        lists = words, list(self.multiwords), list(self.comments)
+        return Sentence(*lists, place=self.place, description=self.description)
 
 
 @dataclass
@@ -155,9 +166,11 @@ class Treebank:
         digest = hashlib.sha256(repr((self.source, sorted(self.columns))).encode())
         for sentence in self.sentences:
             words = [(w.form, w.lemma, *w.tag, w.head, w.deprel, w.misc, w.tags) for w in sentence]
-            digest.update(
-                json.dumps([words, sentence.multiwords, *map(str, sentence.trees)]).encode()
+            trees, sources = (
+                map(str, sentence.trees),
+                (v.key for v in sentence.description.values()),
             )
+            digest.update(json.dumps([words, sentence.multiwords, *trees, *sources]).encode())
         return digest.hexdigest()
 
     def having(self, sentences: list[Sentence]) -> "Treebank":

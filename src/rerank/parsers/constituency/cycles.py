@@ -13,7 +13,6 @@ from rerank.treebanks.brackets import BARE, CHAIN, codes
 from rerank.treebanks.folds import Progress, no_progress
 from rerank.treebanks.sentence import Sentence, Treebank, batches
 
-_MOST_CYCLES = 6
 _GRAMMARS = 2
 _MOST_WORDS = 10_000
 _LEAST_GAIN = 0.3  # F1; a cycle more than doubles the time and the size
@@ -41,11 +40,11 @@ def choose_cycles(
     runs = [trainer.cycles(seed, number) for number in range(min(_GRAMMARS, settings["grammars"]))]
     histories: list[list[Grammar]] = [[] for _ in runs]
     scores: list[float] = []
-    while len(scores) < _MOST_CYCLES:
+    while len(scores) < settings["most_cycles"]:
         for history, run in zip(histories, runs):
             history.append(next(run))
         scores.append(_chain_f1(Grammars(trainer.product(histories)), sentences))
-        progress(2.0 ** (len(scores) - _MOST_CYCLES))
+        progress(2.0 ** (len(scores) - settings["most_cycles"]))
         if len(scores) > 1 and scores[-1] < scores[-2] + _LEAST_GAIN:
             return Parameters({"cycles": len(scores) - 1, "f1": scores}, {})
     return Parameters({"cycles": len(scores), "f1": scores}, {})

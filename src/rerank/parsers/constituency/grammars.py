@@ -23,6 +23,7 @@ from rerank.treebanks.sentence import Sentence
 SETTINGS: Settings = {
     "grammars": 8,
     "cycles": 4,
+    "most_cycles": 6,
     "rare_threshold": 5,
     "views": ["replaced"],
     "share_power": 0.5,

@@ -58,6 +58,7 @@ class GrammarParser:
     SETTINGS: ClassVar[Settings] = {
         **grammars.SETTINGS,
         "headed": True,
+        "most_cycles": 4,  # with relations as labels, a fifth triples the time
         "filled_words": 70_000,
         "most_repeats": 3,
     }

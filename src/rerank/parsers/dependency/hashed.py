@@ -17,7 +17,7 @@ from rerank.features.spelling import (
     spelling_table,
 )
 from rerank.kernels import Array, inner, kernel
-from rerank.treebanks.folds import Progress, epochs
+from rerank.treebanks.folds import Progress, epoch_count, epochs
 from rerank.treebanks.sentence import Sentence, Treebank, words_of
 from rerank.treebanks.trees import Trees, gold_tree
 
@@ -107,9 +107,7 @@ def train_hashed(
     weights = start.arrays["weights"] if start else linear.zero_weights(settings["bits"])
     learner = linear.new_learner(weights, settings["damping"])
     rng = np.random.default_rng(seed)
-    pretraining = all(treebank.source for treebank in treebanks)
-    count = settings["pretraining_epochs" if pretraining else "epochs"]
-    for epoch in epochs(treebanks, count, rng, progress):
+    for epoch in epochs(treebanks, epoch_count(treebanks, settings), rng, progress):
         for t, s in epoch:
             # Dropout: without it, a few lexical features fit the data and the rest stay idle.
             table = tables[t][s].copy()

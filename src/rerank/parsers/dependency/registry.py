@@ -19,3 +19,7 @@ PRESETS = {
     "best": list(PARSERS),
 }
 """From the cheapest up. Each list starts with the one before it."""
+
+
+def served_presets(trained: str) -> list[str]:
+    return list(PRESETS)[: list(PRESETS).index(trained) + 1]
