@@ -3,8 +3,12 @@ DATA ?= ../shared/data
 VENV ?= .venv
 BIN = $(VENV)/bin
 GSD = $(DATA)/ud/de_gsd
+TEACHER = build/models/de_gsd_encoder
+GERMAN = $(BIN)/rerank train --lang de --train $(GSD)/train.conllu --dev $(GSD)/dev.conllu \
+	--pretrain $(GSD)/pretrain.conllu.gz $(GSD)/morphology.conllu $(GSD)/pud.conllu \
+	--raw $(DATA)/raw/de_wikipedia.txt.gz --preset best --licence 'CC BY-SA 4.0'
 
-.PHONY: test lint german accuracy bench phrases berkeley
+.PHONY: test lint german accuracy description bench phrases berkeley
 
 # Naming the torch release lets pip take a CPU build that it has been pointed to.
 $(BIN)/.installed: pyproject.toml
@@ -21,14 +25,21 @@ lint: $(BIN)/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-german: $(BIN)/.installed
-	$(BIN)/rerank train --lang de --train $(GSD)/train.conllu --dev $(GSD)/dev.conllu \
-		--pretrain $(GSD)/pretrain.conllu.gz $(GSD)/morphology.conllu $(GSD)/pud.conllu \
-		--raw $(DATA)/raw/de_wikipedia.txt.gz --preset best --licence 'CC BY-SA 4.0' \
-		--out src/rerank/bundled/de
+$(TEACHER): | $(BIN)/.installed
+	$(GERMAN) --encoder FacebookAI/xlm-roberta-base \
+		--dictionary $(DATA)/dictionaries/de_morphy.tsv.gz --folds 3 --out $@
+
+german: $(TEACHER)
+	$(GERMAN) --teacher $(TEACHER) --compact --out src/rerank/bundled/de
 
 accuracy: $(BIN)/.installed
 	$(BIN)/python benchmarks/accuracy.py $(DATA)/ud build/models
+
+description: $(TEACHER)
+	$(BIN)/python benchmarks/tagging.py $(DATA) build/models
+	$(BIN)/python benchmarks/morphorueval.py $(DATA)/tagged/ru_morphorueval build/models
+	$(BIN)/python benchmarks/encoder.py $(DATA)/ud build/models
+	$(BIN)/python benchmarks/lemmas.py $(DATA)
 
 phrases: $(BIN)/.installed
 	$(BIN)/python benchmarks/phrases.py $(DATA)/trees build/models

@@ -19,11 +19,13 @@ WITH_BEST = TREEBANKS[:3]
 def figures(model, test):
     gold = read_conllu(test)
     tokens = score_sentences(gold, list(model.annotate(gold)))
+    tags = score_sentences(gold, list(model.annotate(gold, trees=False)))
     fast = score_sentences(gold, list(model.annotate(gold, preset="fast")))
     text = score_sentences(gold, model.parse(" ".join(sentence.text for sentence in gold)))
     report = rerank.oracle(model, test)
     found = {
         **{name: tokens[name].f1 for name in ("UPOS", "UFeats", "Lemmas", "UAS", "LAS")},
+        **{f"{name} of `rerank tag`": tags[name].f1 for name in ("UPOS", "UFeats")},
         "LAS, `fast`": fast["LAS"].f1,
         **{f"Running text: {name}": text[name].f1 for name in ("Words", "Sentences", "LAS")},
         **{f"{name}: LAS": own["las"] for name, own in report["parsers"].items()},

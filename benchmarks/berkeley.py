@@ -22,7 +22,7 @@ from tables import print_columns
 import rerank
 from rerank.parsers.constituency import grammars
 from rerank.parsers.constituency.grammar_training import train_grammars
-from rerank.taggers import tagger
+from rerank.taggers.crf_tagger import CrfTagger
 from rerank.tree_corpus import read_trees
 from rerank.treebanks.brackets import chain_set
 from rerank.treebanks.phrase_tree import split_label
@@ -58,7 +58,7 @@ def train_grammar(treebank):
 
 def training_times(jar, treebank, grammar):
     few = treebank.having(treebank.sentences[:20])
-    tagging = partial(tagger.train_tagger, settings=tagger.SETTINGS, seed=1)
+    tagging = partial(CrfTagger.train, settings=CrfTagger.SETTINGS, seed=1)
     train_grammar(few), tagging([few])  # compiles
     return {
         "Training, CPU seconds: Berkeley": cpu_seconds(lambda: train_peer(jar, treebank, grammar)),
