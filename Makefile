@@ -3,6 +3,7 @@ DATA ?= ../shared/data
 VENV ?= .venv
 BIN = $(VENV)/bin
 GSD = $(DATA)/ud/de_gsd
+MORPHY = $(DATA)/dictionaries/de_morphy.tsv.gz
 TEACHER = build/models/de_gsd_encoder
 GERMAN = $(BIN)/rerank train --lang de --train $(GSD)/train.conllu --dev $(GSD)/dev.conllu \
 	--pretrain $(GSD)/pretrain.conllu.gz $(GSD)/morphology.conllu $(GSD)/pud.conllu \
@@ -26,11 +27,10 @@ lint: $(BIN)/.installed
 	$(BIN)/lint-imports
 
 $(TEACHER): | $(BIN)/.installed
-	$(GERMAN) --encoder FacebookAI/xlm-roberta-base \
-		--dictionary $(DATA)/dictionaries/de_morphy.tsv.gz --folds 3 --out $@
+	$(GERMAN) --encoder FacebookAI/xlm-roberta-base --dictionary $(MORPHY) --folds 3 --out $@
 
 german: $(TEACHER)
-	$(GERMAN) --teacher $(TEACHER) --compact --out src/rerank/bundled/de
+	$(GERMAN) --teacher $(TEACHER) --inflections $(MORPHY) --compact --out src/rerank/bundled/de
 
 accuracy: $(BIN)/.installed
 	$(BIN)/python benchmarks/accuracy.py $(DATA)/ud build/models

@@ -1,4 +1,4 @@
-"""The bundled German model's lemmas for dictionary forms that none of its training text has.
+"""The bundled German model's lemmas for dictionary words of which no training file has any form.
 
 python benchmarks/lemmas.py DATA
 """
@@ -16,7 +16,7 @@ from rerank import Sentence, Word
 from rerank.features.sources.dictionary_files import read_entries
 from rerank.treebanks.files import read_lines
 
-CLASSES = {"SUB": "NOUN", "VER": "VERB", "ADJ": "ADJ"}
+CLASSES = {"SUB:": ("NOUN", "NN"), "VER:[123]": ("VERB", "VVFIN"), "ADJ:(?!PRD)": ("ADJ", "ADJA")}
 FILES = ("train.conllu", "dev.conllu", "pretrain.conllu.gz", "morphology.conllu", "pud.conllu")
 SAMPLE = 2000
 
@@ -28,27 +28,23 @@ def seen_words(data):
 
 
 def main(data):
-    seen, lemmas, met = seen_words(Path(data)), defaultdict(set), set()
-    for form, lemma, tags, _ in read_entries(Path(data, "dictionaries/de_morphy.tsv.gz")):
-        if form.lower() in seen:
-            met.add(lemma)
-        elif form.isalpha() and lemma.isalpha() and tags[:3] in CLASSES:
-            lemmas[form, CLASSES[tags[:3]]].add(lemma)
-    model, rows = rerank.load("de"), []
-    for name, is_met in (("No form of the lemma", False), ("Only other forms of it", True)):
-        rows.append([name])
-        for upos in CLASSES.values():
-            forms = [
-                f
-                for (f, own), found in lemmas.items()
-                if own == upos and bool(found & met) == is_met
-            ]
-            forms = random.Random(0).sample(forms, min(SAMPLE, len(forms)))
-            given = [Sentence([Word(1, form, upos=upos)]) for form in forms]
-            words = [s.words[0] for s in model.annotate(given, trees=False, keep_tags=True)]
-            right = sum(word.lemma in lemmas[word.form, upos] for word in words)
-            rows[-1].append(f"{100 * right / len(words):.1f}")
-    print_rows(["Training text has", "Nouns", "Verbs", "Adjectives"], rows)
+    entries, seen = (
+        list(read_entries(Path(data, "dictionaries/de_morphy.tsv.gz"))),
+        seen_words(Path(data)),
+    )
+    met = {entry.lemma for entry in entries if {entry.form.lower(), entry.lemma.lower()} & seen}
+    taught = {entry.form for entry in entries if entry.lemma in met}
+    model, row = rerank.load("de"), []
+    for pattern, (upos, xpos) in CLASSES.items():
+        lemmas = defaultdict(set)
+        for form, lemma, tags, _ in entries:
+            if form not in taught and (form + lemma).isalpha() and regex.match(pattern, tags):
+                lemmas[form].add(lemma)
+        forms = random.Random(0).sample(list(lemmas), SAMPLE)
+        given = [Sentence([Word(1, form, upos=upos, xpos=xpos)]) for form in forms]
+        words = [s.words[0] for s in model.annotate(given, trees=False, keep_tags=True)]
+        row.append(f"{100 * sum(word.lemma in lemmas[word.form] for word in words) / SAMPLE:.1f}")
+    print_rows(["Nouns", "Finite verbs", "Adjectives"], [row])
 
 
 if __name__ == "__main__":

@@ -46,6 +46,7 @@ def test_all_sources_at_once_make_a_self_contained_model(
     arguments = ["--dictionary", dictionary, "--raw", text, "--encoder", encoder, "--fine-tune"]
     arguments += ["--train", files.folder, "--trees", files.trees, "--preset", "fast"]
     arguments += ["--tagger", "bilstm", "--folds", 2, "--jobs", 1, "--compact"]
+    arguments += ["--inflections", dictionary]
     result = run("train", "--lang", "x", *arguments, "--out", tmp_path / "m")
     assert not result.failed
     dictionary.unlink()

@@ -73,13 +73,19 @@ def _options(
     return Options(preset, folds, seed, workers, quiet, grammars, tagger, search, fine_tune)
 
 
-def _sources(dictionary: File | None, vectors: File | None, encoder: File | None) -> "Sources":
+def _sources(
+    dictionary: File | None,
+    vectors: File | None,
+    encoder: File | None,
+    inflections: File | None = None,
+) -> "Sources":
     from rerank.training.sources import Sources
 
     return Sources(
         dictionary if dictionary is None or isinstance(dictionary, str) else Path(dictionary),
         None if vectors is None else Path(vectors),
         None if encoder is None else os.fspath(encoder),
+        None if inflections is None else Path(inflections),
     )
 
 
@@ -133,6 +139,7 @@ def train(
     trees: Files = (),
     dev_trees: File | None = None,
     dictionary: File | None = None,
+    inflections: File | None = None,
     vectors: File | None = None,
     encoder: File | None = None,
     fine_tune: bool = False,
@@ -161,6 +168,8 @@ def train(
         raise RerankError("--fine-tune goes with --encoder")
     if teacher and not (_paths(train) and _paths(raw) + _paths(pretrain)):
         raise RerankError("--teacher needs --train, and --raw or --pretrain to annotate")
+    if inflections and not _paths(train):
+        raise RerankError("--inflections goes with --train")
     if teacher_words < 0:
         raise RerankError(f"teacher words must be at least 0, not {teacher_words}")
     folder = storage.user_models() / lang if out is None else Path(out)
@@ -174,9 +183,8 @@ def train(
         teacher = load(teacher)
     hired = hire(teacher, teacher_words) if teacher else None
     del teacher  # it may hold an encoder
-    Run(*corpora, options, _sources(dictionary, vectors, encoder), hired).write_model(
-        folder, lang, licence, compact
-    )
+    sources = _sources(dictionary, vectors, encoder, inflections)
+    Run(*corpora, options, sources, hired).write_model(folder, lang, licence, compact)
     return load(folder)
 
 

@@ -249,6 +249,10 @@ def train(
         Path | None, Option(metavar="FILE", help="Default: a tenth of --trees is held out.")
     ] = None,
     dictionary: Dictionary = None,
+    inflections: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A dictionary that teaches the lemmatizer and is not kept."),
+    ] = None,
     vectors: Vectors = None,
     encoder: Encoder = None,
     fine_tune: Annotated[
@@ -289,6 +293,7 @@ def train(
         trees=trees or (),
         dev_trees=dev_trees,
         dictionary=dictionary,
+        inflections=inflections,
         vectors=vectors,
         encoder=encoder,
         fine_tune=fine_tune,

@@ -39,6 +39,8 @@ class Corpus(NamedTuple):
     licence: str | None
     further_raw: Sequence[Iterator[str]] = ()
     """The other lines, which can be read once."""
+    drills: Treebank | None = None
+    """Words that teach the final lemmatizer its rules."""
 
 
 def with_trees(treebanks: Sequence[Treebank]) -> list[Treebank]:

@@ -83,9 +83,13 @@ def train_lemmatizer(
     settings: Settings,
     seed: int,
     dictionary: Parameters | None = None,
+    drills: Treebank | None = None,
 ) -> Parameters:
+    """The `drills` have a source of their own. They teach rules, but their words are not kept."""
     counts: dict[int, Counter[tuple[str, Tag, str]]] = defaultdict(Counter)
-    for treebank in sorted(treebanks, key=lambda treebank: treebank.source):
+    for treebank in sorted(
+        [*treebanks, *filter(None, [drills])], key=lambda treebank: treebank.source
+    ):
         counts[treebank.source].update(
             (word.form, written(gold_tag(word, treebank)), word.lemma)
             for word in words_of(treebank.sentences)
@@ -101,12 +105,14 @@ def train_lemmatizer(
     endings: dict[str, Counter[int]] = defaultdict(Counter)
     lexicon: dict[tuple[str, str], dict[str, str]] = {}
     frequencies = Counter[tuple[str, str]]()
-    for count in counts.values():
+    for source, count in counts.items():
         taken = set(lexicon)  # an earlier source has the say, and source 0 comes first
         for (form, tag, lemma), times in count.most_common():
-            frequencies[form, tag.upos] += times
             for key in rule_keys(form, tag, settings["longest_ending"]):
                 endings[key][number(form, lemma)] += 1
+            if drills and source == drills.source:
+                continue
+            frequencies[form, tag.upos] += times
             if (form, tag.upos) not in taken:
                 lexicon.setdefault((form, tag.upos), {}).setdefault(tag.feats, lemma)
     most, most_entries = settings["rules_per_ending"], settings["most_entries"]

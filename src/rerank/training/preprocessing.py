@@ -100,13 +100,11 @@ class Preprocessing:
         for trial in np.argsort(errors, kind="stable")[::-1]:
             name, self._settings[name] = trials[trial]
 
-    def _with_lemmatizer(self, named: dict[str, Job], treebanks: list[Treebank]) -> dict[str, Job]:
-        arguments = (
-            treebanks,
-            lemmatizer.SETTINGS,
-            self._options.seed,
-            self._sources.get(DICTIONARY),
-        )
+    def _with_lemmatizer(
+        self, named: dict[str, Job], treebanks: list[Treebank], drills: Treebank | None = None
+    ) -> dict[str, Job]:
+        dictionary = self._sources.get(DICTIONARY)
+        arguments = (treebanks, lemmatizer.SETTINGS, self._options.seed, dictionary, drills)
         return named | (
             {"lemmatizer": Job(lemmatizer.train_lemmatizer, arguments, 100)} if self._lemmas else {}
         )
@@ -176,7 +174,9 @@ class Preprocessing:
             for own, _ in folds
         ]
         if dev.sentences:  # the final lemmatizer remembers the words of all files
-            training[-1] = self._with_lemmatizer(training[-1], train + pretrain)
+            training[-1] = self._with_lemmatizer(
+                training[-1], train + pretrain, self._corpus.drills
+            )
         if self._options.fine_tune and "bilstm" in self._settings:
             tuned = trainer("bilstm", folds[-1].training, tuning(self._sources))
             training[-1][component("bilstm")] = tuned._replace(cost=10 * tuned.cost)

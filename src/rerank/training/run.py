@@ -7,10 +7,12 @@ from typing import Any
 from rerank import storage
 from rerank.corpus import Corpus
 from rerank.features.sources.describer import ENCODER
+from rerank.features.sources.dictionary_files import read_entries
 from rerank.features.templates import HASH
 from rerank.model import Model
 from rerank.progress import Meter
 from rerank.stages import Stages
+from rerank.taggers.inflections import new_forms
 from rerank.training.dependencies import DependencyRun
 from rerank.training.phrases import PhraseRun
 from rerank.training.plan import Options
@@ -40,6 +42,7 @@ class Run:
         found = read_sources(sources, self._corpora, self._meter)
         self._sources = {name: self._stages.keep(own) for name, own in found.items()}
         self._source_files = source_files(sources, found)
+        inflections = list(read_entries(sources.inflections)) if sources.inflections else []
         for file in self._files:
             if file["words"]:
                 self._meter.say(f"{file['role']}: {file['file']}, {file['words']:,} words")
@@ -47,6 +50,13 @@ class Run:
         if arcs and teacher:
             self._meter.expect({"teacher": _TEACHING_COST * pretraining_words(arcs, teacher)})
             self._arcs = teach(self._stages, arcs, teacher)
+            self._plan()
+        if self._arcs and sources.inflections:
+            drills = new_forms(inflections, self._arcs.train + self._arcs.pretrain)
+            self._source_files.append(
+                {"role": "inflections", "file": sources.inflections.name, "words": drills.size}
+            )
+            self._arcs = self._arcs._replace(drills=drills)
             self._plan()
         describe(self._stages, self._sources, self._corpora)
 

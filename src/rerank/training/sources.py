@@ -27,6 +27,7 @@ class Sources(NamedTuple):
     dictionary: str | Path | None
     vectors: Path | None
     encoder: str | None
+    inflections: Path | None = None
 
 
 def sentences_of(corpora: Iterable[Corpus]) -> list[Sentence]:
