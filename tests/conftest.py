@@ -121,3 +121,19 @@ def validate(tmp_path):
         assert result.returncode == 0, result.stderr
 
     return validate
+
+
+@pytest.fixture(scope="session")
+def listener(files, tmp_path_factory):
+    """Trained on morphemes, a treebank, plain text and a recogniser's lists."""
+    folder = tmp_path_factory.mktemp("listener")
+    lines = (" ".join(word.form for word in s) + "\n" for s in toy.sentences(400, 7))
+    texts = {
+        "morphemes": toy.segmented(),
+        "raw": "".join(lines),
+        "hypotheses": toy.recognised(40, 8),
+    }
+    for name, text in texts.items():
+        (folder / name).write_text(text, "utf-8")
+    options = {name: folder / name for name in texts} | {"preset": "fast", "folds": 2, "jobs": 1}
+    return rerank.train("toy", files.folder, out=folder / "model", quiet=True, **options)

@@ -63,7 +63,7 @@ def test_all_sources_at_once_make_a_self_contained_model(
     assert analysis(model.parse(TEXT)) == ANALYSIS
     assert model.tag("Des bakes rimot dem zugim.")[0].words[4].lemma == "zog"
     for name in ("neural", "tagger_bilstm", "phrase_spans"):
-        settings, arrays = model._read(name)
+        settings, arrays = model.component(name)
         assert list(settings["vectors"]) == ["dictionary", "embeddings", "neighbours", "encoder"]
         assert any(array.startswith("encoder.tuned.") for array in arrays)
 
@@ -87,7 +87,7 @@ def test_a_search_keeps_the_best_settings(tmp_path, monkeypatch):
     monkeypatch.setitem(TAGGERS["hybrid"].SETTINGS, "epochs", 0)
     train = toy.write(tmp_path / "t.conllu", toy.treebank(60, without=["head", "deprel"]).sentences)
     model = rerank.train("x", train, out=tmp_path / "m", tagger="hybrid", search=2, **QUICK)
-    assert model._read("tagger_hybrid").settings["epochs"] in TAGGERS["hybrid"].SPACE["epochs"]
+    assert model.component("tagger_hybrid").settings["epochs"] in TAGGERS["hybrid"].SPACE["epochs"]
     assert model.manifest["dev"]["UPOS"] > 95
 
 

@@ -103,7 +103,7 @@ def test_best_adds_two_parsers_and_still_serves_balanced(both, model, files):
     report = rerank.oracle(both, files.test, preset="best")
     assert list(report["parsers"]) == list(PARSERS)
     assert report["reranked"]["las"] > 95
-    assert both.reranker("best").settings["real_paths"]
+    assert both.dependency_model.reranker("best").settings["real_paths"]
 
 
 def test_what_a_model_lacks_is_named(phrases, model, files, run):

@@ -4,7 +4,9 @@ Its annotation is model-labelled: it follows from the rules below.
 """
 
 import itertools
+import json
 import random
+import re
 
 import numpy as np
 
@@ -155,3 +157,26 @@ def write_encoder(folder):
         torch.manual_seed(len(folder.name))
         transformers.BertModel(config).save_pretrained(folder)
     return folder
+
+
+def segmented(stems=STEMS[:48]):
+    """Lines with classes. The other stems are left for new words."""
+    tails = ["", "/s:END", "/m:END", "/l:END", "/t:END", "/ig:SUFF", "/ig:SUFF/s:END"]
+    analyses = [f"{stem}:ROOT{tail}" for stem in [*stems, "de"] for tail in tails]
+    return "".join(re.sub(r":[A-Z]+/?", "", own) + f"\t{own}\n" for own in analyses)
+
+
+def recognised(count, seed):
+    """N-best lists whose scores know little. All but one hypothesis have a wrong ending."""
+    rng, lines = random.Random(seed), []
+    for number, spoken in enumerate(sentences(count, seed)):
+        forms = [word.form for word in spoken]
+        texts = [" ".join(forms)]
+        for word in spoken:
+            if word.upos == "NOUN":
+                wrong = word.form[:-1] + rng.choice(sorted(set("sml") - {word.form[-1]}))
+                texts.append(" ".join([*forms[: word.id - 1], wrong, *forms[word.id :]]))
+        hypotheses = [{"text": own, "score": rng.random()} for own in [*texts, ""]]
+        hypotheses[-1]["score"] -= 1
+        lines.append(json.dumps({"id": number, "reference": texts[0], "hypotheses": hypotheses}))
+    return "\n".join(lines)

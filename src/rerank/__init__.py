@@ -2,8 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from rerank.api import confusions, evaluate, jackknife, load, models, oracle, train
+from rerank.api.models import load, models
+from rerank.api.rescoring import rescore
+from rerank.api.scoring import confusions, evaluate, oracle
+from rerank.api.training import jackknife, train
 from rerank.errors import RerankError
+from rerank.treebanks.morphemes import Analysis, Morph
 from rerank.treebanks.outputs import Document
 from rerank.treebanks.phrase_tree import Phrase, PhraseTree
 from rerank.treebanks.sentence import Alternative, Sentence, Tag, Token, Word
@@ -13,8 +17,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Alternative",
+    "Analysis",
     "Document",
     "Model",
+    "Morph",
     "Phrase",
     "PhraseTree",
     "RerankError",
@@ -28,6 +34,7 @@ __all__ = [
     "load",
     "models",
     "oracle",
+    "rescore",
     "train",
 ]
 

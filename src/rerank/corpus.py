@@ -183,10 +183,17 @@ def read_corpus(
     return with_raw(corpus._replace(licence=licence), raw)
 
 
-def with_raw(corpus: Corpus, paths: Sequence[Path]) -> Corpus:
+def read_raw(
+    paths: Sequence[Path],
+) -> tuple[list[list[str]], list[Iterator[str]], list[dict[str, Any]]]:
+    """The first lines of each file, its other lines, and what the manifest says about it."""
     described = [{"role": "raw", "file": path.name, "lines": 0, "words": 0} for path in paths]
     streams = list(map(_read_raw, paths, described))
-    texts = [list(islice(stream, MAX_RAW_LINES)) for stream in streams]
+    return [list(islice(stream, MAX_RAW_LINES)) for stream in streams], streams, described
+
+
+def with_raw(corpus: Corpus, paths: Sequence[Path]) -> Corpus:
+    texts, streams, described = read_raw(paths)
     return corpus._replace(raw=texts, further_raw=streams, files=corpus.files + described)
 
 

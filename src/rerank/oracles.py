@@ -22,13 +22,15 @@ def oracle_report(model: Model, gold: Sequence[Sentence], preset: str | None) ->
     An oracle at `n` picks the best of the first `n` trees of a parser, or of all parsers. The
     curves leave out crossovers; the merged and the reranked `oracle` have them to pick from.
     """
-    reranker = model.reranker(preset)
+    model.require_dependencies()
+    half, preset = model.dependency_model, model.preset(preset)
+    reranker = half.reranker(preset)
     correct: Counter[tuple[str, int] | str] = Counter()
     for batch in batches(gold):
-        tagged = model.tagged(model.described(batch), preset)
-        charts = model.charts(tagged, reranker)
+        tagged = half.tagged(model.described(batch), preset)
+        charts = half.charts(tagged, reranker)
         lists = merging.merge(charts, reranker.list_size)
-        scores = model.rank(tagged, lists, reranker)
+        scores = half.rank(tagged, lists, reranker)
         for sentence, used, score, wide in zip(
             batch, lists, scores, merging.merge(charts, MAX_NBEST)
         ):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -48,6 +48,28 @@ def shown_words(tagged: Sentence, given: Sentence) -> list[Word]:
         )
         for word, own in zip(tagged.words, given.words)
     ]
+
+
+def as_tagged(shown: Sentence) -> Sentence:
+    """The inverse of `shown_words`."""
+    words = [
+        Word(
+            w.id,
+            w.form,
+            BLANK,
+            w.xpos,
+            BLANK,
+            w.feats,
+            tags=tuple([(_unshown(t), p) for t, p in w.tags]),
+        )
+        for w in shown.words
+    ]
+    return with_leaves(replace(shown, words=words))
+
+
+@lru_cache(maxsize=100_000)
+def _unshown(tag: Tag) -> Tag:
+    return Tag(tag.xpos, BLANK, tag.feats)
 
 
 def _features(word: Word, category: str) -> str:

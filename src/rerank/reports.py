@@ -57,6 +57,15 @@ def dev_scores(manifest: dict[str, Any]) -> str:
     return ", ".join(f"{name} {score:.2f}" for name, score in manifest["dev"].items())
 
 
+def rescoring_summary(report: dict[str, Any]) -> str:
+    rates = ", ".join(f"{name} {rate:.2f}" for name, rate in report["wer"].items())
+    perplexities = ", ".join(f"by {name} {own:,.1f}" for name, own in report["perplexity"].items())
+    return (
+        f"{report['lists']:,} lists with references of {report['words']:,} words\n"
+        f"word error rate: {rates}\nperplexity per word: {perplexities}"
+    )
+
+
 def print_models(models: dict[str, dict[str, Any]]) -> None:
     for language, manifest in models.items():
         print(f"{language}: {manifest['folder']}")

@@ -69,16 +69,20 @@ def plain_reranker(settings: Settings) -> Parameters:
 
 
 def fit_weights(
-    data: maxent.Lists, columns: Columns, folds: Sequence[int], training: Array, settings: Settings
+    data: maxent.Lists,
+    columns: Columns,
+    folds: Sequence[int],
+    training: Array,
+    settings: Settings,
+    start: Array | None = None,
 ) -> tuple[Parameters, Array]:
     """Choose features on all lists and fit to those that `training` marks; the rest are dev's.
 
     Also returns each candidate's held-out score.
     """
     data.features.eliminate_zeros()
-    problem = maxent.Problem(
-        data, columns.groups, columns.dense, 0.5 * (columns.groups == "scores")
-    )
+    start = 0.5 * (columns.groups == "scores") if start is None else start
+    problem = maxent.Problem(data, columns.groups, columns.dense, start)
     choice, held_out = maxent.cross_validate(problem, folds)
     weights = maxent.fit(data.select(training), problem.penalties(choice), problem.start)
     weights *= maxent.calibrate(data, held_out)

@@ -121,6 +121,34 @@ def _schedule(
     return batches
 
 
+def optimise(
+    network: nn.Module,
+    loss: Callable[[Array], Tensor],
+    batches: Sequence[Array],
+    settings: Settings,
+    progress: Progress,
+) -> None:
+    """A step of AdamW a batch, at a rate that rises, stays and falls."""
+    named = dict(network.named_parameters())
+    tuned = [named.pop(name) for name in list(named) if name.startswith("encoder.tuned.")]
+    groups = [{"params": list(named.values()), "peak": settings["rate"]}]
+    groups += [{"params": tuned, "peak": settings["tuned_rate"]}] if tuned else []
+    optimiser = torch.optim.AdamW(
+        groups, betas=(0.9, settings["beta2"]), weight_decay=settings["decay"], fused=True
+    )
+    half = has_bfloat16()
+    for done, batch in enumerate(batches):
+        share = (done + 0.5) / len(batches)
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak"] * min(share / 0.05, 1, (1 - share) / settings["cooling"])
+        with torch.autocast("cpu", torch.bfloat16, enabled=half):
+            value = loss(batch)
+        optimiser.zero_grad()
+        value.backward()
+        optimiser.step()
+        progress(share)
+
+
 def train_network(
     architecture: Architecture[Module],
     loss: Loss[Module],
@@ -154,27 +182,6 @@ def train_network(
         if start:
             _take_over(network, arrays["vocabulary"], start)
         rate = settings["fine_tuning_rate" if start else "rate"]
-        named = dict(network.named_parameters())
-        tuned = [named.pop(name) for name in list(named) if name.startswith("encoder.tuned.")]
-        groups = [
-            {"params": list(named.values()), "peak": rate},
-            {"params": tuned, "peak": settings["tuned_rate"]},
-        ]
-        optimiser = torch.optim.AdamW(
-            groups, rate, (0.9, settings["beta2"]), weight_decay=settings["decay"], fused=True
-        )
-        half = has_bfloat16()
-        for done, batch in enumerate(batches):
-            share = (done + 0.5) / len(batches)
-            for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * min(
-                    share / 0.05, 1, (1 - share) / settings["cooling"]
-                )
-            with torch.autocast("cpu", torch.bfloat16, enabled=half):
-                value = total_loss(batch)
-            optimiser.zero_grad()
-            value.backward()
-            optimiser.step()
-            progress(share)
+        optimise(network, total_loss, batches, settings | {"rate": rate}, progress)
     weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
     return Parameters(settings, arrays | weights)

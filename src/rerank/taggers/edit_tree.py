@@ -25,6 +25,11 @@ def edit_tree(form: str, lemma: str, depth: int = 0) -> EditTree:
     )
 
 
+def from_json(value: Any) -> Any:
+    """Trees as they were before JSON made lists of their tuples."""
+    return tuple(map(from_json, value)) if isinstance(value, list | tuple) else value
+
+
 def apply_tree(tree: EditTree, form: str) -> str | None:
     """The lemma, or None if the tree does not fit.
 

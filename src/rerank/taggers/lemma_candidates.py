@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 from os.path import commonprefix
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from rerank.features.sources.dictionary import Dictionary, Lemma, grammemes
 from rerank.features.spelling import morphology_table, spelling_table
 from rerank.features.templates import stable_hash
 from rerank.taggers.chooser import Choices, listed_choices
-from rerank.taggers.edit_tree import EditTree, apply_tree, edit_tree
+from rerank.taggers.edit_tree import EditTree, apply_tree, edit_tree, from_json
 from rerank.treebanks.sentence import Tag
 
 COLUMNS = (
@@ -55,10 +54,6 @@ def rule_keys(form: str, tag: Tag, longest: int) -> list[str]:
     return [f"{tag.xpos}\t{tag.feats}\t{lower[-1:]}", *keys, f"\t{lower[-2:]}", tag.upos]
 
 
-def _tuples(value: Any) -> Any:
-    return tuple(map(_tuples, value)) if isinstance(value, list | tuple) else value
-
-
 def _listing(lemma: Lemma | None) -> tuple[int, int, int]:
     if lemma is None:
         return _NOTHING
@@ -71,7 +66,7 @@ class Candidates:
     def __init__(self, settings: Settings, dictionary: Dictionary | None) -> None:
         self._settings, self._dictionary = settings, dictionary
         self._columns = itemgetter(*map(COLUMNS.index, settings["option_columns"]))
-        self._rules: list[Rule] = list(_tuples(settings["rules"]))
+        self._rules: list[Rule] = list(from_json(settings["rules"]))
         self._hashes = [(stable_hash(repr(tree)), stable_hash(case)) for case, tree in self._rules]
         self._hashes.append((0, 0))  # for `_NO_RULE`
         self.analyses: dict[str, list[tuple[str, str, str]]] = defaultdict(list)

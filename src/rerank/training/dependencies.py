@@ -6,17 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from rerank.corpus import Corpus, with_trees
+from rerank.dependency_model import alternatives
 from rerank.errors import RerankError
 from rerank.features import candidates, tags
 from rerank.features.candidates.whole_tree import unique_labels
 from rerank.features.parameters import Settings
 from rerank.jackknifing import Outcome, jackknife
-from rerank.model import alternatives
 from rerank.parsers.constituency.cycles import choose_cycles
 from rerank.parsers.dependency.derived import grammar_lessons
 from rerank.parsers.dependency.registry import PARSERS, PRESETS
 from rerank.reranker import plain_reranker
 from rerank.stages import Job, Stages, load
+from rerank.taggers import chunker
 from rerank.taggers.tagger import TAGGERS
 from rerank.training import jobs
 from rerank.training.phrases import PhraseRun
@@ -55,6 +56,7 @@ class DependencyRun:
             "n-best lists": 100 * own * len(self._parsers),
             "lists of the cheaper presets": 60 * own * (len(self._parsers) - 1),
             "reranker": 300 * own * rounds,
+            "chunker": chunker.COST * (own + 0.2 * foreign),
         }
 
     def _lists_job(self, models: dict[str, Path], held_out: Treebank) -> Job:
@@ -153,6 +155,16 @@ class DependencyRun:
             return components
         outcomes = self._train_parsers(stages, 0 if preset == "fast" else folds)
         return components | outcomes[-1].models | self._train_rerankers(stages, outcomes, phrases)
+
+    def chunker(self, stages: Stages) -> dict[str, Path]:
+        """After `components`."""
+        if not self._parsers:
+            return {}
+        train, _, pretrain = self._preprocessing.tagged()
+        arguments = (train + rehearsal(pretrain, train), chunker.SETTINGS, self._options.seed)
+        return stages.run_named(
+            "chunker", {"chunker": Job(chunker.train_chunker, arguments, 1, True)}
+        )
 
     def fold_files(self, stages: Stages) -> dict[str, str]:
         """For each fold, its held-out sentences with predicted tags, and their scored lists."""

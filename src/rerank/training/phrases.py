@@ -14,6 +14,7 @@ from rerank.phrase_merging import LIST_SIZES, PARSERS
 from rerank.phrase_model import PREFIX, plain_trees, shown_words
 from rerank.reranker import ranked
 from rerank.stages import Job, Stages, load
+from rerank.taggers import chunker
 from rerank.taggers.tagger import TAGGERS
 from rerank.training import jobs
 from rerank.training.plan import Options, folds_with_dev, neural_share, size, tuning
@@ -60,7 +61,7 @@ class PhraseRun:
             "cycles of the grammars": 1000 * words,
             "grammars and span parsers": parsers * words * rounds + 3e7,
             "n-best lists of phrases": 100 * words * rounds,
-            "reranker for phrases": 200 * words * rounds,
+            "reranker for phrases": (200 * rounds + chunker.COST) * words,
             "phrases for the dependency reranker": 0,
         }
 
@@ -106,6 +107,8 @@ class PhraseRun:
             last["reranker"] = Job(
                 jobs.fit_reranker, (held_out, predictions, settings), 10, reranks=True
             )
+        arguments = (self._preprocessing.tagged()[0], chunker.SETTINGS, self._options.seed)
+        last["chunker"] = Job(chunker.train_chunker, arguments, 5, reports=True)
         components |= stages.run_named("reranker for phrases", last)
         components |= self._taggers[-1] | self._parsers[-1].models
         return {PREFIX + name: path for name, path in components.items()}

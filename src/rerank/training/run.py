@@ -6,7 +6,7 @@ from typing import Any
 
 from rerank import storage
 from rerank.corpus import Corpus
-from rerank.features.sources.describer import ENCODER
+from rerank.features.sources.describer import DICTIONARY, ENCODER
 from rerank.features.sources.dictionary_files import read_entries
 from rerank.features.templates import HASH
 from rerank.model import Model
@@ -14,19 +14,22 @@ from rerank.progress import Meter
 from rerank.stages import Stages
 from rerank.taggers.inflections import new_forms
 from rerank.training.dependencies import DependencyRun
+from rerank.training.morphemes import MorphemeRun
 from rerank.training.phrases import PhraseRun
 from rerank.training.plan import Options
+from rerank.training.rescoring import RescoringRun
 from rerank.training.sources import Sources, describe, encoding_cost, read_sources, source_files
 from rerank.training.teaching import Teacher, pretraining_words, teach
 from rerank.tree_corpus import tokenised_alike
 from rerank.treebanks.metrics import score_sentences
 from rerank.treebanks.parseval import score_trees
+from rerank.treebanks.sentence import words_of
 
 _TEACHING_COST = 1000
 
 
 class Run:
-    """Either corpus may be absent."""
+    """Any part may be absent."""
 
     def __init__(
         self,
@@ -35,11 +38,14 @@ class Run:
         options: Options,
         sources: Sources,
         teacher: Teacher | None = None,
+        morphemes: MorphemeRun | None = None,
+        rescoring: RescoringRun | None = None,
     ) -> None:
         self._arcs, self._trees, self._options = arcs, trees, options
+        self._morphemes, self._rescoring = morphemes, rescoring
         self._meter = Meter(quiet=options.quiet)
         self._stages = Stages(options.workers, self._meter)
-        found = read_sources(sources, self._corpora, self._meter)
+        found = read_sources(sources, self._corpora, morphemes, self._meter)
         self._sources = {name: self._stages.keep(own) for name, own in found.items()}
         self._source_files = source_files(sources, found)
         inflections = list(read_entries(sources.inflections)) if sources.inflections else []
@@ -47,6 +53,9 @@ class Run:
             if file["words"]:
                 self._meter.say(f"{file['role']}: {file['file']}, {file['words']:,} words")
         self._plan()
+        self._meter.expect(rescoring.costs() if rescoring else {})
+        if morphemes:
+            self._train_analyser(morphemes)
         if arcs and teacher:
             self._meter.expect({"teacher": _TEACHING_COST * pretraining_words(arcs, teacher)})
             self._arcs = teach(self._stages, arcs, teacher)
@@ -66,7 +75,18 @@ class Run:
 
     @property
     def _files(self) -> list[dict[str, Any]]:
-        return [*(file for corpus in self._corpora for file in corpus.files), *self._source_files]
+        parts = [*self._corpora, self._morphemes, self._rescoring]
+        return [*(file for part in parts if part for file in part.files), *self._source_files]
+
+    def _train_analyser(self, morphemes: MorphemeRun) -> None:
+        """First of all, since it describes the treebanks' words."""
+        morphemes.plan(self._meter)
+        dictionary = self._sources.get(DICTIONARY)
+        components = morphemes.components(self._stages, dictionary)
+        self._sources |= components
+        treebanks = (treebank for corpus in self._corpora for treebank in corpus.train)
+        if forms := sorted({word.form for t in treebanks for word in words_of(t.sentences)}):
+            self._sources |= morphemes.source(self._stages, components, dictionary, forms)
 
     def _plan(self) -> None:
         self._dependencies = self._arcs and DependencyRun(self._arcs, self._options, self._sources)
@@ -99,7 +119,9 @@ class Run:
             gold = self._trees.dev.sentences
             scores = score_trees(gold, list(model.annotate(gold, preset=preset, phrases=True)))
             found |= {name: scores[name] for name in ("Tags", "Brackets")}
-        return {name: round(score.f1, 2) for name, score in found.items()}
+        found |= self._morphemes.dev_scores(model) if self._morphemes else {}
+        rescoring = self._rescoring.dev_scores(model) if self._rescoring else {}
+        return {name: round(score.f1, 2) for name, score in found.items()} | rescoring
 
     def write_model(self, folder: Path, language: str, licence: str | None, compact: bool) -> None:
         components = self._sources | (
@@ -107,7 +129,8 @@ class Run:
         )
         if self._dependencies:
             components |= self._dependencies.components(self._stages, self._path_source())
-        alone = not (self._trees or self._source_files)
+            components |= {} if self._phrases else self._dependencies.chunker(self._stages)
+        alone = not (self._trees or self._source_files or self._morphemes or self._rescoring)
         manifest: storage.Manifest = {
             "rerank": version("rerank-parser"),
             "language": language,
@@ -122,6 +145,8 @@ class Run:
             "dev": {},
             "labels": self._dependencies.labels if self._dependencies else [],
         }
+        if self._rescoring:
+            components |= self._rescoring.components(self._stages, manifest, components)
         with storage.new_folder(folder, replace_model=True) as new:
             storage.write_model(new, manifest, components, compact=compact)
             model = Model(new)

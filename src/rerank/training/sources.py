@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 from rerank.corpus import Corpus
 from rerank.features.parameters import Parameters
 from rerank.features.sources import dictionary_files
-from rerank.features.sources.describer import DICTIONARY, ENCODER, Describer, add_states, forms_of
+from rerank.features.sources.describer import DICTIONARY, ENCODER, add_states, forms_of
 from rerank.features.sources.dictionary_compiling import choose_columns, compile_dictionary
 from rerank.features.sources.pretrained import Pretrained, choose_encoder
 from rerank.features.sources.raw import learn_from_text
 from rerank.features.sources.word_table import read_vectors
 from rerank.progress import Meter
 from rerank.stages import Job, Stages, load
+from rerank.taggers.morphemes.vectors import AnalysingDescriber
+from rerank.training.morphemes import MorphemeRun
 from rerank.treebanks.sentence import Sentence, Treebank, batches, words_of
 
 _SAMPLE, _CHUNK = 2000, 25_000
@@ -35,7 +37,7 @@ def sentences_of(corpora: Iterable[Corpus]) -> list[Sentence]:
 
 
 def read_sources(
-    sources: Sources, corpora: Sequence[Corpus], meter: Meter
+    sources: Sources, corpora: Sequence[Corpus], morphemes: MorphemeRun | None, meter: Meter
 ) -> dict[str, Parameters]:
     """This is also their check, so it comes before all training."""
     own = [sentence for corpus in corpora for t in corpus.train for sentence in t.sentences]
@@ -52,9 +54,12 @@ def read_sources(
             if sources.dictionary == dictionary_files.PYMORPHY
             else dictionary_files.read_entries(Path(sources.dictionary))
         )
+        entries = morphemes.noting_forms(entries) if morphemes else entries
         compiled = compile_dictionary(entries, str(sources.dictionary))
+        if morphemes and not forms:
+            forms = [form for word, own in morphemes.forms.items() for form in (word, *own)]
         found[DICTIONARY] = choose_columns(compiled, forms[:: 1 + len(forms) // 50_000])
-    if raw := corpora[0].raw:
+    if corpora and (raw := corpora[0].raw):
         meter.say("counting the words of the plain text")
         lines = chain(*raw, *corpora[0].further_raw)
         found = learn_from_text(chain(*raw), lines) | found
@@ -96,6 +101,6 @@ def describe(stages: Stages, sources: dict[str, Path], corpora: Sequence[Corpus]
             "encoder", [Job(encode, (sources[ENCODER], c), c.size) for c in chunks]
         )
     keys = {name: path.name for name, path in sources.items() if name != ENCODER}
-    Describer(keys, lambda name: load(sources[name])).describe(sentences_of(corpora))
+    AnalysingDescriber(keys, lambda name: load(sources[name])).describe(sentences_of(corpora))
     for chunk, path in zip(chunks, encoded):
         add_states(chunk.sentences, load(path).arrays["states"], path.name)

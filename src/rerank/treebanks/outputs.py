@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from rerank.errors import RerankError
+from rerank.treebanks.chunks import flat_tree, iob_tags
 from rerank.treebanks.conllu import format_conllu
 from rerank.treebanks.phrase_tree import PhraseTree
-from rerank.treebanks.sentence import Alternative, Sentence, Word
+from rerank.treebanks.sentence import BLANK, Alternative, Sentence, Word
 
 _FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "misc", "start", "end")
 
@@ -41,6 +42,8 @@ def format_jsonl(sentence: Sentence) -> str:
     }
     if sentence.trees:
         record["trees"] = [{**_standing(tree), "tree": str(tree)} for tree in sentence.trees]
+    if sentence.chunks is not None:
+        record["chunks"] = [chunk._asdict() for chunk in sentence.chunks]
     return json.dumps(record, ensure_ascii=False) + "\n"
 
 
@@ -49,6 +52,24 @@ def format_ptb(sentence: Sentence, *, nbest: bool = False) -> str:
     if not sentence.trees:
         raise RerankError("the sentence has no phrase structure; parse it with phrases=True")
     return "".join(f"{tree}\n" for tree in sentence.trees[: None if nbest else 1]) + "\n" * nbest
+
+
+def _chunked(sentence: Sentence) -> PhraseTree:
+    if sentence.chunks is None:
+        raise RerankError("the sentence has no chunks; make it with Model.chunk")
+    tags = [word.xpos if word.upos == BLANK else word.upos for word in sentence]
+    return flat_tree([word.form for word in sentence], tags, sentence.chunks)
+
+
+def format_iob(sentence: Sentence) -> str:
+    """A line a word, with its tag and its chunk tag, and a blank line."""
+    tree = _chunked(sentence)
+    rows = zip(tree.words, tree.tags, iob_tags(tree.phrases[1:], len(sentence)))
+    return "".join([f"{form}\t{tag}\t{chunk}\n" for form, tag, chunk in rows]) + "\n"
+
+
+def format_brackets(sentence: Sentence) -> str:
+    return f"{_chunked(sentence)}\n"
 
 
 def format_nbest(sentence: Sentence) -> str:
@@ -83,6 +104,13 @@ class Document(list[Sentence]):
     def to_ptb(self, *, nbest: bool = False) -> str:
         """Likewise for phrase structure, a tree a line."""
         return "".join(format_ptb(sentence, nbest=nbest) for sentence in self)
+
+    def to_iob(self) -> str:
+        return "".join(map(format_iob, self))
+
+    def to_brackets(self) -> str:
+        """The chunks, as a flat tree a line."""
+        return "".join(map(format_brackets, self))
 
     def to_jsonl(self) -> str:
         return "".join(map(format_jsonl, self))

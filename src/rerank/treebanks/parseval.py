@@ -6,12 +6,13 @@ from itertools import accumulate, pairwise
 from os.path import commonprefix
 
 from rerank.errors import RerankError
+from rerank.treebanks.chunks import chunks_of
 from rerank.treebanks.metrics import Score, score_counts
 from rerank.treebanks.phrase_tree import split_label, unescape
 from rerank.treebanks.ptb import WRAPPERS
 from rerank.treebanks.sentence import Sentence
 
-METRICS = ("Tokens", "Sentences", "Tags", "Brackets", "Functions", "Exact")
+METRICS = ("Tokens", "Sentences", "Tags", "Brackets", "Functions", "Exact", "Chunks")
 
 
 def _pieces(sentence: Sentence) -> list[str]:
@@ -36,6 +37,7 @@ def _units(sentence: Sentence, offset: int) -> dict[str, list[tuple]]:
         "Brackets": brackets,
         "Functions": labelled,
         "Exact": [(offset, edges[-1], *sorted(brackets))],
+        "Chunks": [(edges[start], edges[end], label) for label, start, end in chunks_of(tree)],
     }
 
 

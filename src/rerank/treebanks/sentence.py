@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from rerank.treebanks.phrase_tree import PhraseTree
+from rerank.treebanks.phrase_tree import Phrase, PhraseTree
 
 BLANK = "_"
 ROOT = "root"
@@ -106,6 +106,7 @@ class Sentence:
     """Phrase-structure trees, best first."""
     description: dict[str, Vectors] = field(default_factory=dict, compare=False, repr=False)
     """By source, while the taggers and parsers work."""
+    chunks: list[Phrase] | None = None
 
     def __len__(self) -> int:
         return len(self.words)
@@ -188,6 +189,13 @@ def annotated_columns(sentences: list[Sentence]) -> frozenset[str]:
 
     least = {"lemma": 0, "upos": 0, "xpos": len(sentences) // 2, "feats": 0, "head": 0}
     return frozenset(column for column, count in least.items() if having(column) > count)
+
+
+def with_misc(misc: str, **values: str) -> str:
+    """A MISC column with these values first, in place of any of the same name."""
+    escapes = str.maketrans({"|": r"\p", "\\": r"\\", " ": r"\s"})
+    kept = (own for own in misc.split("|") if own != BLANK and own.partition("=")[0] not in values)
+    return "|".join([*(f"{key}={text.translate(escapes)}" for key, text in values.items()), *kept])
 
 
 def universal(label: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -13,8 +14,8 @@ from rerank.features.sources.word_table import WordTable
 from rerank.kernels import Array
 from rerank.treebanks.sentence import Sentence, Vectors
 
-DICTIONARY, ENCODER = "dictionary", "encoder"
-SOURCES = (DICTIONARY, "embeddings", "neighbours", ENCODER)
+DICTIONARY, MORPHEMES, ENCODER = "dictionary", "morphemes", "encoder"
+SOURCES = (DICTIONARY, "embeddings", "neighbours", MORPHEMES, ENCODER)
 """Each is a component of a model that has it."""
 
 
@@ -30,6 +31,12 @@ def add_states(sentences: Sequence[Sentence], states: Array, key: str) -> None:
         sentence.description = sentence.description | {ENCODER: Vectors(states, rows, key)}
 
 
+class Table(Protocol):
+    """A source that looks at no context."""
+
+    def vectors(self, forms: Sequence[str]) -> Array: ...
+
+
 class Describer:
     """`keys` identify the sources that there are, and `read` gives one by its name."""
 
@@ -42,12 +49,16 @@ class Describer:
     def dictionary(self) -> Dictionary | None:
         return Dictionary(self._read(DICTIONARY)) if DICTIONARY in self._keys else None
 
+    def _table(self, name: str) -> Table:
+        return (
+            self.dictionary
+            if name == DICTIONARY and self.dictionary
+            else WordTable(self._read(name))
+        )
+
     @cached_property
-    def _tables(self) -> dict[str, Dictionary | WordTable]:
-        """The sources that look at no context."""
-        names = [name for name in self._keys if name not in (DICTIONARY, ENCODER)]
-        tables = {DICTIONARY: self.dictionary} if self.dictionary else {}
-        return {**tables, **{name: WordTable(self._read(name)) for name in names}}
+    def _tables(self) -> dict[str, Table]:
+        return {name: self._table(name) for name in self._keys if name != ENCODER}
 
     @cached_property
     def _encoder(self) -> Pretrained:

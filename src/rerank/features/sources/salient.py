@@ -11,6 +11,7 @@ SALIENT: Settings = {
     "dictionary": {"least": 20, "step": 45, "most": 60, "classes": True},
     "embeddings": {"least": 40, "step": 128, "most": 24, "classes": False},
     "neighbours": {"least": 30, "step": 40, "most": 16, "classes": False},
+    "morphemes": {"least": 35, "step": 64, "most": 16, "classes": False},
     "encoder": {"least": 50, "step": 128, "most": 128, "classes": False},
 }
 """A value from `least` up is a feature, and each `step` makes it another. With `classes`, so is the

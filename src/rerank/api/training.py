@@ -1,45 +1,21 @@
-"""The library's functions, one for each command. Each imports only what it needs: torch is slow."""
+"""Training and jackknifing."""
 
 import os
-from collections.abc import Sequence
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from rerank.api.models import File, Files, load, paths
 from rerank.errors import RerankError, check_choice
 
 if TYPE_CHECKING:
     from rerank.corpus import Corpus
     from rerank.model import Model
+    from rerank.training.morphemes import MorphemeRun
     from rerank.training.plan import Options
     from rerank.training.sources import Sources
-    from rerank.treebanks.sentence import Sentence
-
-File = str | os.PathLike[str]
-Files = File | Sequence[File]
-Scores = dict[str, dict[str, float]]
 
 MAX_GRAMMARS, MAX_SEARCH = 64, 1000
-
-
-def _paths(files: Files) -> list[Path]:
-    return [Path(files)] if isinstance(files, str | os.PathLike) else [Path(file) for file in files]
-
-
-def load(name: File) -> "Model":
-    """The installed model for a language code, or else the model in a folder."""
-    from rerank import storage
-
-    is_code = isinstance(name, str) and Path(name).name == name
-    if (
-        isinstance(name, str)
-        and is_code
-        and (name in storage.installed() or not Path(name).exists())
-    ):
-        name = storage.find_language(name)
-    storage.read_manifest(Path(name))
-    from rerank.model import Model
-
-    return Model(Path(name))
 
 
 def _options(
@@ -105,28 +81,46 @@ def _corpora(
     from rerank.tree_corpus import read_tree_corpus
 
     arcs = phrases = None
-    if not _paths(train) and not _paths(trees):
-        raise RerankError("nothing to learn from: give --train, --trees or both")
-    if not _paths(train) and (dev or _paths(pretrain)):
+    if not paths(train) and (dev or paths(pretrain)):
         raise RerankError("--dev and --pretrain go with --train; for --trees there is --dev-trees")
-    if not _paths(trees) and dev_trees:
+    if not paths(trees) and dev_trees:
         raise RerankError("--dev-trees goes with --trees")
-    if _paths(train):
+    if paths(train):
         dev_path = None if dev is None else Path(dev)
         arcs = read_corpus(
-            _paths(train),
+            paths(train),
             dev_path,
-            _paths(pretrain),
-            _paths(raw),
+            paths(pretrain),
+            paths(raw),
             folds,
             needs_dev=needs_dev,
-            needs_trees=needs_trees or bool(_paths(trees)),
+            needs_trees=needs_trees or bool(paths(trees)),
         )
-    if _paths(trees):
+    if paths(trees):
         dev_path = None if dev_trees is None else Path(dev_trees)
-        phrases = read_tree_corpus(_paths(trees), dev_path, folds, needs_dev=needs_dev)
-        phrases = phrases._replace(raw=arcs.raw) if arcs else with_raw(phrases, _paths(raw))
+        phrases = read_tree_corpus(paths(trees), dev_path, folds, needs_dev=needs_dev)
+        phrases = phrases._replace(raw=arcs.raw) if arcs else with_raw(phrases, paths(raw))
     return arcs, phrases
+
+
+def _analyser(
+    lang: str, files: list[Path], dev: File | None, dictionary: File | None, seed: int
+) -> "MorphemeRun":
+    from rerank.features.sources.dictionary_files import PYMORPHY
+    from rerank.morpheme_corpus import read_morpheme_corpus
+    from rerank.training.morphemes import MorphemeRun
+
+    is_russian = dictionary == PYMORPHY or re.split("[-_]", lang.lower())[0] in ("ru", "rus")
+    corpus = read_morpheme_corpus(files, None if dev is None else Path(dev))
+    return MorphemeRun(corpus, seed, is_russian=is_russian)
+
+
+def _check_new_file(path: Path, model: Path) -> None:
+    from rerank.treebanks.files import check_files
+
+    check_files([], path)
+    if path.is_file() or model.resolve() in path.resolve().parents:
+        raise RerankError(f"{path}: name a new file, outside the model's folder")
 
 
 def train(
@@ -138,6 +132,10 @@ def train(
     raw: Files = (),
     trees: Files = (),
     dev_trees: File | None = None,
+    morphemes: Files = (),
+    dev_morphemes: File | None = None,
+    paradigms: File | None = None,
+    hypotheses: Files = (),
     dictionary: File | None = None,
     inflections: File | None = None,
     vectors: File | None = None,
@@ -159,32 +157,57 @@ def train(
 ) -> "Model":
     """Train a model, save it in `out` or else where `load(lang)` finds it, and return it."""
     from rerank import storage
+    from rerank.training.rescoring import RescoringRun
     from rerank.training.run import Run
     from rerank.training.teaching import hire
+    from rerank.treebanks.files import write_text
 
     storage.check_language(lang)
     options = _options(preset, folds, seed, jobs, quiet, grammars, tagger, search, fine_tune)
-    if fine_tune and not encoder:
-        raise RerankError("--fine-tune goes with --encoder")
-    if teacher and not (_paths(train) and _paths(raw) + _paths(pretrain)):
+    treebanks, lemmas, lists = paths(train) + paths(trees), paths(morphemes), paths(hypotheses)
+    for option, given, partner, has in (
+        ("fine-tune", fine_tune, "--encoder", encoder),
+        ("inflections", inflections, "--train", paths(train)),
+        ("dev-morphemes", dev_morphemes, "--morphemes", lemmas),
+        ("paradigms", paradigms, "--morphemes and --dictionary", lemmas and dictionary),
+        ("hypotheses", lists, "--raw, for the language models", paths(raw)),
+        ("raw", paths(raw), "--train, --trees or --hypotheses", treebanks + lists),
+        ("dictionary", dictionary, "--train, --trees or --morphemes", treebanks + lemmas),
+        ("vectors", vectors, "--train or --trees", treebanks),
+        ("encoder", encoder, "--train or --trees", treebanks),
+    ):
+        if given and not has:
+            raise RerankError(f"--{option} goes with {partner}")
+    if not treebanks + lemmas + lists:
+        raise RerankError(
+            "nothing to learn from: give --train, --trees, --morphemes or --hypotheses"
+        )
+    if teacher and not (paths(train) and paths(raw) + paths(pretrain)):
         raise RerankError("--teacher needs --train, and --raw or --pretrain to annotate")
-    if inflections and not _paths(train):
-        raise RerankError("--inflections goes with --train")
     if teacher_words < 0:
         raise RerankError(f"teacher words must be at least 0, not {teacher_words}")
     folder = storage.user_models() / lang if out is None else Path(out)
     if out is None and (folder / storage.MANIFEST).exists():
         raise RerankError(f"a model for {lang} is installed; to replace it, pass --out {folder}")
     storage.check_destination(folder, replace_model=True)
+    if paradigms:
+        _check_new_file(Path(paradigms), folder)
     corpora = _corpora(
         train, dev, pretrain, raw, trees, dev_trees, folds, needs_dev=True, needs_trees=False
+    )
+    analyser = _analyser(lang, lemmas, dev_morphemes, dictionary, seed) if lemmas else None
+    rescoring = (
+        RescoringRun(lists, paths(raw), corpora[0] or corpora[1], bool(lemmas)) if lists else None
     )
     if isinstance(teacher, str | os.PathLike):
         teacher = load(teacher)
     hired = hire(teacher, teacher_words) if teacher else None
     del teacher  # it may hold an encoder
     sources = _sources(dictionary, vectors, encoder, inflections)
-    Run(*corpora, options, sources, hired).write_model(folder, lang, licence, compact)
+    run = Run(*corpora, options, sources, hired, analyser, rescoring)
+    if analyser and paradigms:
+        write_text(analyser.data_set(), Path(paradigms))
+    run.write_model(folder, lang, licence, compact)
     return load(folder)
 
 
@@ -213,85 +236,10 @@ def jackknife(
 
     storage.check_language(lang)
     options = _options(preset, folds, seed, jobs, quiet, grammars, tagger)
+    if not paths(train) + paths(trees):
+        raise RerankError("nothing to learn from: give --train, --trees or both")
     if out is None:
         raise RerankError("jackknife needs the folder `out`")
     storage.check_destination(Path(out), replace_model=False)
     corpora = _corpora(train, None, pretrain, raw, trees, None, folds, needs_dev=False)
     Run(*corpora, options, _sources(dictionary, vectors, encoder)).write_folds(Path(out))
-
-
-def _compared(gold: File, system: File) -> tuple[list["Sentence"], list["Sentence"]]:
-    from rerank.treebanks.conllu import parse_conllu
-    from rerank.treebanks.files import display_name, read_lines
-    from rerank.treebanks.ptb import holds_trees, parse_ptb
-
-    ours, theirs = ((list(read_lines(Path(p))), display_name(Path(p))) for p in (gold, system))
-    if holds_trees(ours[0]):
-        wanted, given = list(parse_ptb(*ours)), list(parse_ptb(*theirs, gaps=True))
-    else:
-        wanted, given = list(parse_conllu(*ours)), list(parse_conllu(*theirs))
-    for path, sentences in ((gold, wanted), (system, given)):
-        if not sentences:
-            raise RerankError(f"{path}: has no sentences")
-    return wanted, given
-
-
-def compare(
-    gold: File, system: File, train: Files, count: int
-) -> tuple[Scores, list[dict[str, Any]]]:
-    """What `evaluate` and `confusions` return, from one reading: a file may be a pipe."""
-    from rerank.treebanks.confusions import commonest_confusions
-    from rerank.treebanks.conllu import read_conllu
-    from rerank.treebanks.metrics import score_sentences
-    from rerank.treebanks.parseval import score_trees
-
-    wanted, given = _compared(gold, system)
-    if wanted[0].trees and _paths(train):
-        raise RerankError(f"{gold}: --train goes with CoNLL-U, not with trees in brackets")
-    if wanted[0].trees:
-        scores, confused = score_trees(wanted, given), []
-    else:
-        known = {w.form for path in _paths(train) for s in read_conllu(path) for w in s}
-        scores = score_sentences(wanted, given, known if _paths(train) else None)
-        confused = commonest_confusions(wanted, given, count) if count else []
-    return {name: score._asdict() for name, score in scores.items()}, confused
-
-
-def evaluate(gold: File, system: File, *, train: Files = ()) -> Scores:
-    """Precision, recall and F1 in percent: CoNLL 2018's for CoNLL-U, EVALB's for brackets.
-
-    Words that the `train` files lack are also scored apart.
-    """
-    return compare(gold, system, train, 0)[0]
-
-
-def confusions(gold: File, system: File, count: int = 10) -> list[dict[str, Any]]:
-    """The commonest wrong values in CoNLL-U, each with `category`, `gold`, `system` and `count`."""
-    return compare(gold, system, (), count)[1]
-
-
-def oracle(model: "Model", gold: File, *, preset: str | None = None) -> dict[str, Any]:
-    """What each parser, the merged list and the reranker achieve on gold trees of either kind."""
-    from rerank.corpus import read_gold
-    from rerank.oracles import oracle_report, phrase_report
-    from rerank.tree_corpus import read_trees
-    from rerank.treebanks.files import read_lines
-    from rerank.treebanks.ptb import holds_trees
-
-    lines = list(read_lines(Path(gold)))
-    if holds_trees(lines):
-        return phrase_report(model, read_trees(Path(gold), lines).sentences, preset)
-    return oracle_report(model, read_gold(Path(gold), lines).sentences, preset)
-
-
-def models() -> dict[str, dict[str, Any]]:
-    """For each installed language, the model's manifest and its `folder`; or an `error`."""
-    from rerank import storage
-
-    found = {}
-    for language, folder in storage.installed().items():
-        try:
-            found[language] = {**storage.read_manifest(folder), "folder": str(folder)}
-        except RerankError as error:
-            found[language] = {"error": str(error), "folder": str(folder)}
-    return found

@@ -1,0 +1,151 @@
+"""The commands that annotate text."""
+
+import sys
+from collections.abc import Callable
+from enum import StrEnum
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from rerank.api.rescoring import read_utterances
+from rerank.cli.console import open_model, write
+from rerank.cli.options import (
+    Folder,
+    Format,
+    From,
+    Inputs,
+    Lang,
+    Output,
+    Target,
+    To,
+    UsedPreset,
+)
+from rerank.treebanks.conllu import format_conllu
+from rerank.treebanks.files import STDIN, check_files, display_name, read_lines, write_text
+from rerank.treebanks.morphemes import format_analysis, parse_words
+from rerank.treebanks.outputs import (
+    format_brackets,
+    format_iob,
+    format_jsonl,
+    format_nbest,
+    format_ptb,
+)
+from rerank.treebanks.sentence import Sentence
+
+Morphemes = Annotated[bool, Option("--morphemes", help="Write each word's morphs into MISC.")]
+_WORDS = 5000
+
+
+class Chunks(StrEnum):
+    iob = "iob"
+    brackets = "brackets"
+    jsonl = "jsonl"
+
+
+def parse(
+    files: Inputs = None,
+    lang: Lang = None,
+    folder: Folder = None,
+    output: Output = None,
+    source: From = None,
+    to: Annotated[
+        Format | None, Option("--to", help="Default: conllu, or ptb if the model has only that.")
+    ] = None,
+    preset: UsedPreset = None,
+    nbest: Annotated[
+        int | None,
+        Option(metavar="N", help="Write the N best trees, up to 50, with rank and probability."),
+    ] = None,
+    keep_tags: Annotated[
+        bool, Option("--keep-tags", help="Keep the tags and lemmas of the input.")
+    ] = False,
+    morphemes: Morphemes = False,
+) -> None:
+    """Turn text into dependency or phrase-structure trees."""
+    paths = check_files(files or [Path(STDIN)], output)
+    model = open_model(lang, folder)
+    if to == Format.conllu:
+        model.require_dependencies()
+    to = to or (Format.conllu if model.has_dependencies else Format.ptb)
+    sentences = model.annotate(
+        model.read(paths, source, needs_tags=keep_tags, phrases=to == Format.ptb),
+        preset=preset and preset.value,
+        nbest=1 if nbest is None else nbest,
+        keep_tags=keep_tags,
+        phrases=to == Format.ptb,
+        morphemes=morphemes,
+    )
+    formatters: dict[Format, Callable[[Sentence], str]] = {
+        Format.conllu: format_conllu if nbest is None else format_nbest,
+        Format.jsonl: format_jsonl,
+        Format.ptb: partial(format_ptb, nbest=(nbest or 1) > 1),
+    }
+    write(sentences, formatters[to], output)
+
+
+def tag(
+    files: Inputs = None,
+    lang: Lang = None,
+    folder: Folder = None,
+    output: Output = None,
+    source: From = None,
+    to: To = Target.conllu,
+    preset: UsedPreset = None,
+    morphemes: Morphemes = False,
+) -> None:
+    """Add parts of speech, features and lemmas, without trees."""
+    paths = check_files(files or [Path(STDIN)], output)
+    model = open_model(lang, folder)
+    sentences = model.annotate(
+        model.read(paths, source), trees=False, preset=preset and preset.value, morphemes=morphemes
+    )
+    write(sentences, format_jsonl if to == Target.jsonl else format_conllu, output)
+
+
+def chunk(
+    files: Inputs = None,
+    lang: Lang = None,
+    folder: Folder = None,
+    output: Output = None,
+    source: From = None,
+    to: Annotated[Chunks, Option("--to", help="The output format.")] = Chunks.iob,
+    preset: UsedPreset = None,
+) -> None:
+    """Mark flat phrases, without parsing."""
+    paths = check_files(files or [Path(STDIN)], output)
+    model = open_model(lang, folder)
+    given = model.read(paths, source, phrases=True)
+    sentences = model.annotate(given, trees=False, chunks=True, preset=preset and preset.value)
+    formatters = {"iob": format_iob, "brackets": format_brackets, "jsonl": format_jsonl}
+    write(sentences, formatters[to], output)
+
+
+def segment(
+    files: Inputs = None, lang: Lang = None, folder: Folder = None, output: Output = None
+) -> None:
+    """Split words, one a line, into morphs."""
+    paths = check_files(files or [Path(STDIN)], output)
+    model = open_model(lang, folder)
+    model.require_morphemes()
+    words = chain.from_iterable(parse_words(read_lines(path), display_name(path)) for path in paths)
+    analyses = iter(lambda: model.segment(islice(words, _WORDS)), [])
+    write_text(map(format_analysis, chain.from_iterable(analyses)), output)
+
+
+def rescore(
+    files: Inputs = None, lang: Lang = None, folder: Folder = None, output: Output = None
+) -> None:
+    """Reorder a recogniser's n-best lists."""
+    paths = check_files(files or [Path(STDIN)], output)
+    model = open_model(lang, folder)
+    from rerank.reports import rescoring_summary
+    from rerank.rescoring.rescorer import Rescorer
+    from rerank.treebanks.hypotheses import format_record
+
+    rescorer = Rescorer(model)
+    write_text(map(format_record, rescorer.rescore(read_utterances(paths))), output)
+    if report := rescorer.report():
+        print(rescoring_summary(report), file=sys.stderr)

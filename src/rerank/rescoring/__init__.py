@@ -1,0 +1,1 @@
+"""Rescoring a recogniser's n-best lists, after De Pauw and Daelemans (2006)."""

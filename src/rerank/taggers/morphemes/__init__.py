@@ -1,0 +1,1 @@
+"""The morpheme analyser: segmentation, alternation, and paradigms to train on."""
