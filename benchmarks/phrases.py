@@ -10,7 +10,7 @@ from pathlib import Path
 from tables import print_columns
 
 import rerank
-from rerank.reports import STEPS
+from rerank.reports.terminal import STEPS
 
 TREEBANKS = ("fr_sequoia", "is_greynir")
 

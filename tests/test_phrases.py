@@ -112,7 +112,7 @@ def test_what_a_model_lacks_is_named(phrases, model, files, run):
         (["oracle", "--model", phrases.folder, files.test], "no dependencies"),
         (["oracle", "--model", model.folder, files.test_trees], "not trained on --trees"),
         (["parse", "--model", model.folder, "--preset", "best", files.test], "so it lacks best"),
-        (["train", "--lang", "x"], "give --train, --trees or both"),
+        (["train", "--lang", "x"], "nothing to learn from"),
         (["train", "--lang", "x", "--trees", files.trees, "--dev", files.dev], "--dev-trees"),
         (["train", "--lang", "x", "--trees", files.trees, "--grammars", 0], "grammars must be"),
         (["train", "--lang", "x", "--trees", files.train], f"{files.train}:1: '#' is in no tree"),

@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
+from rerank.api.inspecting import combine, explain, review
 from rerank.api.models import load, models
 from rerank.api.rescoring import rescore
-from rerank.api.scoring import confusions, evaluate, oracle
+from rerank.api.scoring import compare, confusions, evaluate, oracle
 from rerank.api.training import jackknife, train
 from rerank.errors import RerankError
+from rerank.plugins import register_feature, register_parser
 from rerank.treebanks.morphemes import Analysis, Morph
 from rerank.treebanks.outputs import Document
 from rerank.treebanks.phrase_tree import Phrase, PhraseTree
@@ -28,13 +30,19 @@ __all__ = [
     "Tag",
     "Token",
     "Word",
+    "combine",
+    "compare",
     "confusions",
     "evaluate",
+    "explain",
     "jackknife",
     "load",
     "models",
     "oracle",
+    "register_feature",
+    "register_parser",
     "rescore",
+    "review",
     "train",
 ]
 

@@ -9,7 +9,7 @@ from rerank.features.parameters import Parameters, Settings
 from rerank.features.tags import TagFeatures, doubts
 from rerank.reranker import fit_weights, full_weights
 from rerank.treebanks.folds import assign_folds
-from rerank.treebanks.sentence import Sentence, Word, words_of
+from rerank.treebanks.sentence import Sentence, Tag, Word, words_of
 
 _FEWEST_DOUBTS = 100
 
@@ -36,11 +36,12 @@ class Corrector:
         return changed
 
 
-def _errors(word: Word, columns: list[int]) -> list[int]:
+def tag_errors(tag: Tag, word: Word, columns: list[int]) -> int:
+    """In how many of the `columns` a tag is not the word's gold one."""
     assert word.gold
     upos, xpos, feats = word.gold
     gold = (upos, xpos, "|".join(sorted(feats.split("|"), key=str.lower)))
-    return [sum(tag[column] != gold[column] for column in columns) for tag, _ in word.tags]
+    return sum(tag[column] != gold[column] for column in columns)
 
 
 def train_corrector(
@@ -55,7 +56,9 @@ def train_corrector(
     nothing = Parameters(settings, {"columns": np.zeros(0, np.int64), "weights": np.zeros(0)})
     if (owners < training).sum() < _FEWEST_DOUBTS:
         return nothing
-    gains = -np.concatenate([_errors(words[word], columns) for word in doubted.words])
+    gains = -np.array(
+        [tag_errors(tag, words[w], columns) for w in doubted.words for tag, _ in words[w].tags]
+    )
     lists = maxent.Lists(features.matrix(sentences, doubted).tocsr(), doubted.sizes, gains)
     folds = np.take(assign_folds(sentences, 3), owners).tolist()
     fitted, held_out = fit_weights(lists, features.columns, folds, owners < training, settings)

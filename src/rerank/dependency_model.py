@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
+from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
 from rerank import merging
+from rerank.confidence import Parse, add_confidence
 from rerank.correction import Corrector
 from rerank.features.parameters import Parameters
 from rerank.features.sources.describer import Describer
 from rerank.kernels import Array
+from rerank.parsers.dependency.constraints import ConstrainedChart, SafeChart, constraint_of
 from rerank.parsers.dependency.interface import Chart, Parser
-from rerank.parsers.dependency.registry import PARSERS
+from rerank.parsers.dependency.neural import NeuralChart
+from rerank.parsers.dependency.registry import parser_class
 from rerank.phrase_model import PhraseModel
 from rerank.reranker import Reranker, ranked
 from rerank.storage import Manifest
@@ -20,10 +25,56 @@ from rerank.taggers.lemmatizer import Lemmatizer
 from rerank.taggers.tagger import Taggers
 from rerank.treebanks.phrase_tree import PhraseTree
 from rerank.treebanks.projection import derived_tree
-from rerank.treebanks.sentence import BLANK, Alternative, Sentence, words_of
-from rerank.treebanks.trees import Candidates
+from rerank.treebanks.sentence import BLANK, Alternative, Sentence, with_misc, words_of
+from rerank.treebanks.trees import Candidates, Trees
 
 _SPARE = 5
+
+
+class Request(NamedTuple):
+    preset: str
+    nbest: int = 1
+    """0 only tags."""
+    keep_tags: bool = False
+    keep_arcs: bool = False
+    confidence: bool = False
+
+
+def parses_of(
+    sentences: Sequence[Sentence],
+    lists: Sequence[Candidates],
+    scores: Sequence[Array],
+    neural: NeuralChart,
+) -> list[Parse]:
+    best = [Trees(*own.select(s.argmax(keepdims=True))[:2]) for own, s in zip(lists, scores)]
+    return list(map(Parse, sentences, lists, scores, (own[0] for own in neural.word_scores(best))))
+
+
+def _hold_arcs(parsed: Sentence, given: Sentence) -> None:
+    """Give back the labels that the model lacks. What was given in full is certain."""
+    for word, own in zip(parsed, given):
+        if own.deprel != BLANK:
+            word.deprel = own.deprel
+            for tree in parsed.nbest:
+                tree.deprels[word.id - 1] = own.deprel
+            if own.head is not None and word.arc_probability is not None:
+                word.arc_probability = 1.0
+    if parsed.confidence is not None and any(word.head is not None for word in given):
+        parsed.confidence = prod(word.arc_probability or 0 for word in parsed)
+
+
+def _write_confidence(sentence: Sentence) -> None:
+    for word in sentence:
+        arc, tag = (f"{own:.3f}" for own in (word.arc_probability, word.tag_probability))
+        word.misc = with_misc(word.misc, ArcProb=arc, TagProb=tag)
+
+
+def _forget_confidence(sentence: Sentence) -> None:
+    """That of the input was about another analysis."""
+    for word in sentence.words:
+        if "Prob=" in word.misc:
+            word.misc = with_misc(word.misc, ArcProb=None, TagProb=None)
+            sentence.comments = [c for c in sentence.comments if not c.startswith("# confidence =")]
 
 
 def alternatives(
@@ -68,6 +119,7 @@ class DependencyModel:
         self._parsers: dict[str, Parser] = {}
         self._rerankers: dict[str, Reranker] = {}
         self._correctors: dict[str, Corrector] = {}
+        self._confidence = cache(lambda preset: read(f"confidence_{preset}"))
 
     @cached_property
     def _lemmatizer(self) -> Lemmatizer:
@@ -81,7 +133,7 @@ class DependencyModel:
     def charts(self, tagged: Sequence[Sentence], reranker: Reranker) -> list[Chart]:
         for name in reranker.parsers:
             if name not in self._parsers:
-                self._parsers[name] = PARSERS[name](self._read(name))
+                self._parsers[name] = parser_class(name)(self._read(name))
         return [self._parsers[name].chart(tagged) for name in reranker.parsers]
 
     def tagged(
@@ -89,6 +141,8 @@ class DependencyModel:
     ) -> list[Sentence]:
         """Copies, with tags and lemmas and no other annotation."""
         sentences = [sentence.bare() for sentence in given]
+        for sentence in sentences:
+            _forget_confidence(sentence)
         self._taggers.tag(sentences, preset, given if keep_tags else ())
         self._lemmatizer.lemmatize(words_of(sentences))
         if keep_tags:
@@ -96,50 +150,101 @@ class DependencyModel:
                 word.lemma = word.lemma if own_word.lemma == BLANK else own_word.lemma
         return sentences
 
+    def with_paths(self, tagged: Sequence[Sentence], reranker: Reranker) -> Sequence[Sentence]:
+        """The reranker may want to see the sentences' real phrase structure."""
+        if not (reranker.settings.get("real_paths") and self._phrase_model):
+            return tagged
+        trees = self._phrase_model.product_trees(tagged)
+        return [replace(sentence, trees=[tree]) for sentence, tree in zip(tagged, trees)]
+
     def rank(
         self, tagged: Sequence[Sentence], lists: Sequence[Candidates], reranker: Reranker
     ) -> list[Array]:
-        """The reranker's scores. It may want to see the sentences' real phrase structure."""
-        if reranker.settings.get("real_paths") and self._phrase_model:
-            trees = self._phrase_model.product_trees(tagged)
-            tagged = [replace(sentence, trees=[tree]) for sentence, tree in zip(tagged, trees)]
-        return reranker.scores(tagged, lists)
+        return reranker.scores(self.with_paths(tagged, reranker), lists)
 
-    def _add_trees(self, sentences: list[Sentence], reranker: Reranker, nbest: int) -> None:
-        charts = self.charts(sentences, reranker)
-        lists = merging.merge(charts, reranker.list_size)
-        sizes = [len(candidates.heads) for candidates in lists]
-        if nbest > reranker.list_size:
-            lists = list(map(merging.extend, lists, merging.merge(charts, nbest + _SPARE)))
+    @staticmethod
+    def neural(charts: Sequence[Chart]) -> NeuralChart:
+        assert isinstance(charts[0], NeuralChart)
+        return charts[0]
+
+    def _constrained(
+        self, charts: list[Chart], given: Sequence[Sentence], count: int
+    ) -> list[Chart]:
+        constraints = [constraint_of(sentence, self.labels) for sentence in given]
+        safe = self.neural(charts).nbest(count, constraints)
+        others = (ConstrainedChart(chart, constraints, safe) for chart in charts[1:])
+        return [SafeChart(charts[0], constraints, safe), *others]
+
+    def choose(
+        self,
+        sentences: Sequence[Sentence],
+        lists: Sequence[Candidates],
+        scores: Sequence[Array],
+        reranker: Reranker,
+        nbest: int,
+    ) -> None:
+        """Give the sentences the best trees of their lists."""
         labels = np.array(self.labels, object)
-        for sentence, candidates, scores, size in zip(
-            sentences, lists, self.rank(sentences, lists, reranker), sizes
-        ):
-            # Asking for more trees must not change the best one.
-            scores[scores > scores[:size].max()] = -np.inf
-            sentence.nbest = alternatives(candidates, scores, nbest, reranker.parsers, labels)
+        for sentence, candidates, own in zip(sentences, lists, scores):
+            sentence.nbest = alternatives(candidates, own, nbest, reranker.parsers, labels)
             best = sentence.nbest[0]
             for word, head, deprel in zip(sentence.words, best.heads, best.deprels):
                 word.head, word.deprel = head, deprel
 
-    def _correct_tags(self, parsed: list[Sentence], preset: str, keep_tags: bool) -> None:
+    def add_trees(
+        self, tagged: list[Sentence], given: Sequence[Sentence], request: Request
+    ) -> tuple[list[Chart], list[Parse]]:
+        """Returns the parsers' charts and, for `confidence`, what each tree was chosen from."""
+        reranker, nbest = self.reranker(request.preset), request.nbest
+        charts = listing = self.charts(tagged, reranker)
+        more = nbest + _SPARE if nbest > reranker.list_size else 0
+        if request.keep_arcs:
+            listing = self._constrained(charts, given, more or reranker.list_size)
+        lists = merging.merge(listing, reranker.list_size)
+        sizes = [len(candidates.heads) for candidates in lists]
+        if more:
+            lists = list(map(merging.extend, lists, merging.merge(listing, more)))
+        scores = self.rank(tagged, lists, reranker)
+        for own, size in zip(scores, sizes):
+            # Asking for more trees must not change the best one.
+            own[own > own[:size].max()] = -np.inf
+        self.choose(tagged, lists, scores, reranker, nbest)
+        if not request.confidence:
+            return charts, []
+        lists = [own.select(np.arange(size)) for own, size in zip(lists, sizes)]
+        scores = [own[:size] for own, size in zip(scores, sizes)]
+        return charts, parses_of(tagged, lists, scores, self.neural(charts))
+
+    def settle_tags(
+        self, parsed: list[Sentence], given: Sequence[Sentence], preset: str, keep_tags: bool
+    ) -> None:
+        """Put back the given tags, or else let the trees correct the predicted ones."""
         name = f"corrector_{preset}"
-        if name in self._components and not keep_tags:
+        if keep_tags:
+            for word, own in zip(words_of(parsed), words_of(given)):
+                if own.upos != BLANK:
+                    word.upos, word.xpos, word.feats = own.tag
+                    word.tags = ((word.tag, 1.0),)
+        elif name in self._components and parsed[0].nbest:
             if name not in self._correctors:
                 self._correctors[name] = Corrector(self._read(name))
             self._lemmatizer.lemmatize(self._correctors[name].correct(parsed))
 
-    def parse(
-        self, given: Sequence[Sentence], preset: str, nbest: int, keep_tags: bool
-    ) -> list[Sentence]:
-        """An `nbest` of 0 only tags."""
+    def add_confidence(self, parses: Sequence[Parse], preset: str) -> None:
+        for parse in parses:
+            add_confidence(parse, self._confidence(preset))
+
+    def parse(self, given: Sequence[Sentence], request: Request) -> list[Sentence]:
+        preset, nbest, keep_tags, keep_arcs, confidence = request
         batch = self.tagged(given, preset, keep_tags)
-        if nbest:
-            self._add_trees(batch, self.reranker(preset), nbest)
-            self._correct_tags(batch, preset, keep_tags)
+        parses = self.add_trees(batch, given, request)[1] if nbest else []
+        self.settle_tags(batch, given, preset, keep_tags)
+        self.add_confidence(parses, preset)
         for sentence, own in zip(batch, given):
-            for word, own_word in zip(sentence.words, own.words if keep_tags else ()):
-                if own_word.upos != BLANK:
-                    word.upos, word.xpos, word.feats = own_word.tag
-                    word.tags = ((word.tag, 1.0),)
+            if keep_arcs:
+                _hold_arcs(sentence, own)
+            if confidence:
+                for word, own_word in zip(sentence, own if keep_tags else ()):
+                    word.tag_probability = word.tag_probability if own_word.upos == BLANK else 1.0
+                _write_confidence(sentence)
         return batch

@@ -1,6 +1,7 @@
 """The input formats, each turned into sentences of words as it is read."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePath
 from unicodedata import normalize
@@ -42,22 +43,33 @@ def _located(lines: Iterable[str], name: str) -> Iterator[tuple[str, int, str]]:
 
 def _running_text(lines: Iterable[str], name: str, tokenizer: Tokenizer) -> Iterator[Sentence]:
     paragraph: list[str] = []
-    start = 0
-    for _, offset, line in _located(lines, name):
+    start, starts, first = 0, list[int](), 1
+
+    def placed(sentences: list[Sentence]) -> list[Sentence]:
+        for sentence in sentences:
+            sentence.place = (
+                f"{name}:{first + bisect_right(starts, sentence.words[0].start or 0) - 1}"
+            )
+        return sentences
+
+    for number, (_, offset, line) in enumerate(_located(lines, name), 1):
         if not paragraph:
-            start = due = offset
+            start, due, starts, first = offset, offset, [], number
+        starts.append(offset)
         paragraph.append(line)
         if not _TOKEN.search(line):
-            yield from tokenizer.tokenize("".join(paragraph), start)
+            yield from placed(tokenizer.tokenize("".join(paragraph), start))
             paragraph = []
         elif offset - due > _BUFFER:
             # In a very long paragraph, only the last two sentences can still change.
             text = "".join(paragraph)
             sentences = tokenizer.tokenize(text, start)
-            yield from sentences[:-2]
+            yield from placed(sentences[:-2])
             kept = sentences[-2:][0].words[0].start or 0
             paragraph, start, due = [text[kept - start :]], kept, offset
-    yield from tokenizer.tokenize("".join(paragraph), start)
+            done = bisect_right(starts, kept) - 1
+            starts, first = starts[done:], first + done
+    yield from placed(tokenizer.tokenize("".join(paragraph), start))
 
 
 def _split_at_spaces(line: str, offset: int) -> list[Sentence]:
@@ -69,11 +81,15 @@ def _split_at_spaces(line: str, offset: int) -> list[Sentence]:
 
 
 def read_sentences(
-    lines: Iterable[str], name: str, source: str, tokenizer: Callable[[], Tokenizer]
+    lines: Iterable[str],
+    name: str,
+    source: str,
+    tokenizer: Callable[[], Tokenizer],
+    arcs: bool = False,
 ) -> Iterator[Sentence]:
-    """`tokenizer` is called only for a format that needs one."""
+    """`tokenizer` is called only for a format that needs one. `arcs` also reads HEAD."""
     if source == "conllu":
-        yield from parse_conllu(lines, name, trees=False)
+        yield from parse_conllu(lines, name, trees=arcs, partial=True)
     elif source == "ptb":
         yield from parse_ptb(lines, name)
     elif source == "text":
@@ -87,4 +103,6 @@ def read_sentences(
                 raise RerankError(
                     f"{place}: the sentence is longer than the limit of {MAX_WORDS} words"
                 )
-            yield from sentences
+            for sentence in sentences:
+                sentence.place = place
+                yield sentence

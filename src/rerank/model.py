@@ -1,14 +1,17 @@
 """A trained model, and the pipeline from text to reranked trees."""
 
 import io
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
 from rerank import storage
-from rerank.dependency_model import DependencyModel, derived_trees
+from rerank.dependency_model import DependencyModel, Request, derived_trees
 from rerank.errors import RerankError, check_choice
 from rerank.features.parameters import Parameters
 from rerank.features.templates import HASH
@@ -28,6 +31,24 @@ from rerank.treebanks.phrase_tree import unescape
 from rerank.treebanks.sentence import Sentence, batches, words_of
 
 MAX_NBEST = 50
+
+
+def with_identity(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+    """Finished sentences: each has an id and a text, and no description."""
+    for number, sentence in enumerate(sentences, 1):
+        sentence.description = {}
+        for key, value in (("sent_id", number), ("text", sentence.text)):
+            if sentence.comment(key) is None:
+                sentence.comments.append(f"# {key} = {value}")
+        if sentence.confidence is not None:
+            sentence.comments.append(f"# confidence = {sentence.confidence:.4g}")
+        yield sentence
+
+
+def check_nbest(nbest: int) -> int:
+    if not 1 <= nbest <= MAX_NBEST:
+        raise RerankError(f"nbest must be from 1 to {MAX_NBEST}, not {nbest}")
+    return nbest
 
 
 class Model:
@@ -104,6 +125,15 @@ class Model:
         self._require(self.has_parser, "trained without trees, so it only tags")
         self._require(self.has_dependencies, "trained on --trees alone, so it has no dependencies")
 
+    def require_words(self) -> None:
+        has = "lemmatizer" in self.manifest["components"]
+        self._require(has, "trained without --train, so it has no tags of CoNLL-U")
+
+    def require_confidence(self, preset: str | None) -> None:
+        self.require_dependencies()
+        has = f"confidence_{self.preset(preset)}" in self.manifest["components"]
+        self._require(has, "has no calibrated confidence; train it again with this rerank")
+
     def require_morphemes(self) -> None:
         self._require(self.has_morphemes, "trained without --morphemes, so it cannot segment")
 
@@ -129,36 +159,42 @@ class Model:
         phrases: bool = False,
         chunks: bool = False,
         morphemes: bool = False,
+        keep_arcs: bool = False,
+        confidence: bool = False,
     ) -> Iterator[Sentence]:
         """Annotated copies of tokenized sentences, each with an id and a text. It is lazy."""
-        if not 1 <= nbest <= MAX_NBEST:
-            raise RerankError(f"nbest must be from 1 to {MAX_NBEST}, not {nbest}")
         self._require_tagger()
         half, preset = self._half(phrases or chunks), self.preset(preset)
-        if trees and not half:
+        request = Request(preset, check_nbest(nbest) * trees, keep_tags, keep_arcs, confidence)
+        if (trees and not half) or keep_arcs or confidence:
             self.require_dependencies()
+        if (keep_arcs or confidence) and (half or not trees):
+            raise RerankError("confidence and kept arcs go with dependency trees")
+        if confidence:
+            self.require_confidence(preset)
         if chunks:
             self._require(self.has_parser, "trained without trees, so it has no chunks")
             self._require(self.has_chunks, "has no chunker; train it again with this rerank")
         if morphemes:
             self.require_morphemes()
-        number = 0
-        for given in map(self.described, batches(sentences)):
-            batch = (half or self.dependency_model).parse(given, preset, nbest * trees, keep_tags)
+
+        def annotated(given: list[Sentence]) -> list[Sentence]:
+            if half:
+                batch = half.parse(given, preset, request.nbest, keep_tags)
+            else:
+                batch = self.dependency_model.parse(given, request)
             if chunks:
                 tagged = list(map(as_tagged, batch)) if half else batch
                 for sentence, own in zip(batch, self._chunker.chunks(tagged)):
                     sentence.chunks = own
             if morphemes:
                 self._add_morphs(batch)
-            for sentence in batch:
-                number, sentence.description = number + 1, {}
-                if phrases and not half:
-                    sentence.trees = derived_trees(sentence)
-                for key, value in (("sent_id", number), ("text", sentence.text)):
-                    if sentence.comment(key) is None:
-                        sentence.comments.append(f"# {key} = {value}")
-                yield sentence
+            for sentence in batch if phrases and not half else ():
+                sentence.trees = derived_trees(sentence)
+            return batch
+
+        described = map(self.described, batches(sentences))
+        return with_identity(chain.from_iterable(map(annotated, described)))
 
     def read(
         self,
@@ -166,35 +202,47 @@ class Model:
         source: str | None = None,
         *,
         needs_tags: bool = False,
+        needs_arcs: bool = False,
         phrases: bool = False,
     ) -> Iterator[Sentence]:
         """The tokenized sentences of files; `-` is standard input."""
         for path in paths:
-            name = display_name(path)
+            name, needs = display_name(path), (needs_tags, needs_arcs)
             own = source or implied_format(name)
-            yield from self._sentences(read_lines(path), name, own, needs_tags, phrases)
+            yield from self.read_lines(read_lines(path), name, own, needs, phrases)
 
-    def _sentences(
-        self, lines: Iterable[str], name: str, source: str, needs_tags: bool, phrases: bool
+    def read_lines(
+        self, lines: Iterable[str], name: str, source: str, needs: tuple[bool, bool], phrases: bool
     ) -> Iterator[Sentence]:
+        """`needs` says whether tags are to be kept, and whether arcs are."""
         self._require_tagger()
-        half = self._half(phrases)
+        half, (tags, arcs) = self._half(phrases), needs
         tagged, kind = ("ptb", "a tree in brackets") if half else ("conllu", "CoNLL-U")
-        if check_choice("source", source, FORMATS) != tagged and needs_tags:
+        if check_choice("source", source, FORMATS) != tagged and tags:
             raise RerankError(f"{name}: only {kind} has tags to keep, and this is read as {source}")
+        if source != "conllu" and arcs:
+            raise RerankError(
+                f"{name}: only CoNLL-U has arcs to keep, and this is read as {source}"
+            )
         prefix = PREFIX if half else ""
-        for sentence in read_sentences(lines, name, source, lambda: self._tokenizer(prefix)):
+        for sentence in read_sentences(lines, name, source, lambda: self._tokenizer(prefix), arcs):
             for word in sentence.words if source == "ptb" and not half else ():
                 word.form = unescape(word.form)
             yield sentence
 
     def read_text(
-        self, text: str, source: str = "text", *, needs_tags: bool = False, phrases: bool = False
+        self,
+        text: str,
+        source: str = "text",
+        *,
+        needs_tags: bool = False,
+        needs_arcs: bool = False,
+        phrases: bool = False,
     ) -> Iterator[Sentence]:
         """Like `read`, for a string."""
         numbered = enumerate(io.StringIO(text, newline=""), 1)
         lines = (check_text(line, "<text>", number) for number, line in numbered)
-        return self._sentences(lines, "<text>", source, needs_tags, phrases)
+        return self.read_lines(lines, "<text>", source, (needs_tags, needs_arcs), phrases)
 
     def parse(
         self,
@@ -204,16 +252,50 @@ class Model:
         preset: str | None = None,
         nbest: int = 1,
         keep_tags: bool = False,
+        keep_arcs: bool = False,
         phrases: bool = False,
         morphemes: bool = False,
+        confidence: bool = False,
     ) -> Document:
         """Tokenize, tag and parse. `source` is text, lines, tokens, conllu or ptb.
 
         With `phrases`, or if the model has no dependencies, each sentence gets `trees`.
         """
-        sentences = self.read_text(text, source, needs_tags=keep_tags, phrases=phrases)
-        options = {"keep_tags": keep_tags, "phrases": phrases, "morphemes": morphemes}
-        return Document(self.annotate(sentences, preset=preset, nbest=nbest, **options))
+        given = self.read_text(
+            text, source, needs_tags=keep_tags, needs_arcs=keep_arcs, phrases=phrases
+        )
+        options = {"keep_tags": keep_tags, "keep_arcs": keep_arcs, "phrases": phrases}
+        options |= {"morphemes": morphemes, "confidence": confidence}
+        return Document(self.annotate(given, preset=preset, nbest=nbest, **options))
+
+    def parse_each(
+        self, texts: Iterable[str], *, source: str = "text", **options: Any
+    ) -> Iterator[Document]:
+        """Like `parse` for each text, lazily, and in batches across the texts."""
+        if isinstance(texts, str):
+            raise RerankError("parse_each takes many texts; for one there is parse")
+        needs = {f"needs_{own}": options.get(f"keep_{own}", False) for own in ("tags", "arcs")}
+        sizes = deque[int]()
+
+        def sentences() -> Iterator[Sentence]:
+            for text in texts:
+                own = list(
+                    self.read_text(text, source, **needs, phrases=options.get("phrases", False))
+                )
+                sizes.append(len(own))
+                yield from with_identity(own)
+
+        document = Document()
+        for sentence in self.annotate(sentences(), **options):
+            while not sizes[0]:
+                sizes.popleft()
+                yield Document()
+            document.append(sentence)
+            if len(document) == sizes[0]:
+                sizes.popleft()
+                yield document
+                document = Document()
+        yield from (Document() for _ in sizes)
 
     def tag(
         self, text: str, *, source: str = "text", preset: str | None = None, morphemes: bool = False

@@ -1,5 +1,7 @@
 """Merging the phrase-structure parsers' n-best lists, and having both score every tree."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rerank.features.parameters import Settings
@@ -15,9 +17,16 @@ alone, from each of its grammars, and from the span parser; and the weight of th
 
 
 def merge_phrases(
-    grammars: GrammarChart, spans: SpanChart, sizes: Settings, more: int = 0
+    grammars: GrammarChart,
+    spans: SpanChart,
+    sizes: Settings,
+    more: int = 0,
+    guests: Sequence[Array] = (),
 ) -> list[PhraseCandidates]:
-    """Each tree once. With `more`, longer lists of that many trees follow the usual ones."""
+    """Each tree once. With `more`, longer lists of that many trees follow the usual ones.
+
+    `guests` are each sentence's trees from elsewhere.
+    """
 
     def guide(brackets: list[Array]) -> list[Array]:
         return [sizes["guidance"] * scores.sum(-1) for scores in spans.bracket_scores(brackets)]
@@ -28,6 +37,7 @@ def merge_phrases(
     for number in range(grammars.count if grammars.count > 1 else 0):
         single = grammars.max_rule(sizes["grammar"], slice(number, number + 1))
         lists.append([brackets for brackets, _ in single])
+    lists += [list(guests)] if guests else []
     pools, ranks, usual = [], [], []
     for own in zip(*lists):
         cuts = [*counts, *map(len, own[len(counts) :])]

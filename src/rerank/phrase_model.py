@@ -135,31 +135,40 @@ class PhraseModel:
             result.append((listed.brackets, scores, listed.scores.sum(2)))
         return result
 
+    def choose(
+        self,
+        given: Sequence[Sentence],
+        tagged: Sequence[Sentence],
+        charts: tuple[GrammarChart, SpanChart],
+        lists: Sequence[tuple[Array, Array, Array]],
+        nbest: int,
+        keep_tags: bool,
+    ) -> None:
+        """Give the `tagged` sentences the best trees of `_lists`, with tags and function tags."""
+        (grammars, spans), orders = charts, [ranked(scores, nbest) for _, scores, _ in lists]
+        chosen = [own[0][[tree for _, tree, _ in order]] for own, order in zip(lists, orders)]
+        for s, (sentence, (table, rows)) in enumerate(zip(tagged, spans.class_scores(chosen))):
+            forms = [word.form for word in given[s]]
+            for brackets, own, (rank, tree, probability) in zip(chosen[s], rows, orders[s]):
+                categories = [w.upos for w in sentence] if keep_tags else grammars.tags(s, brackets)
+                phrases, functions = self._functions.label(brackets, categories, table, own)
+                tags = list(
+                    map(join_tag, categories, functions, map(_features, sentence, categories))
+                )
+                scores = dict(zip(PARSERS, lists[s][2][tree].tolist()))
+                sentence.trees.append(PhraseTree(forms, tags, phrases, rank, probability, scores))
+
+    @staticmethod
+    def shown(tagged: Sequence[Sentence], given: Sequence[Sentence]) -> list[Sentence]:
+        return [replace(s, words=shown_words(s, own)) for s, own in zip(tagged, given)]
+
     def parse(
         self, given: Sequence[Sentence], preset: str, nbest: int, keep_tags: bool
     ) -> list[Sentence]:
         """An `nbest` of 0 only tags."""
         tagged, whole = self.tagged(given, preset, keep_tags), preset != "fast"
         if nbest:
-            grammars, spans = (
-                self.grammars.chart(tagged, None if whole else 1),
-                self.spans.chart(tagged),
-            )
-            lists = self._lists(tagged, grammars, spans, whole, nbest)
-            orders = [ranked(scores, nbest) for _, scores, _ in lists]
-            chosen = [own[0][[tree for _, tree, _ in order]] for own, order in zip(lists, orders)]
-            for s, (sentence, (table, rows)) in enumerate(zip(tagged, spans.class_scores(chosen))):
-                forms = [word.form for word in given[s]]
-                for brackets, own, (rank, tree, probability) in zip(chosen[s], rows, orders[s]):
-                    categories = (
-                        [w.upos for w in sentence] if keep_tags else grammars.tags(s, brackets)
-                    )
-                    phrases, functions = self._functions.label(brackets, categories, table, own)
-                    tags = list(
-                        map(join_tag, categories, functions, map(_features, sentence, categories))
-                    )
-                    scores = dict(zip(PARSERS, lists[s][2][tree].tolist()))
-                    sentence.trees.append(
-                        PhraseTree(forms, tags, phrases, rank, probability, scores)
-                    )
-        return [replace(s, words=shown_words(s, own)) for s, own in zip(tagged, given)]
+            charts = self.grammars.chart(tagged, None if whole else 1), self.spans.chart(tagged)
+            lists = self._lists(tagged, *charts, whole, nbest)
+            self.choose(given, tagged, charts, lists, nbest, keep_tags)
+        return self.shown(tagged, given)

@@ -16,6 +16,7 @@ from rerank.treebanks.folds import assign_folds
 from rerank.treebanks.sentence import Sentence
 from rerank.treebanks.trees import correct_arcs
 
+HELD_OUT = "held_out"
 _FOLDS = 3
 
 List = Any
@@ -26,7 +27,7 @@ def _features(settings: Settings) -> CandidateFeatures | PhraseFeatures:
     return (PhraseFeatures if "chains" in settings else CandidateFeatures)(settings)
 
 
-def _gains(gold: Sentence, listed: List, settings: Settings) -> Array:
+def gains_of(gold: Sentence, listed: List, settings: Settings) -> Array:
     if "chains" in settings:
         return -bracket_errors(gold.trees[0], listed.brackets, settings["chains"])
     return correct_arcs(gold, listed.heads, listed.labels, settings["labels"]) - len(gold)
@@ -51,6 +52,23 @@ class Reranker:
         scores = np.atleast_1d(self._features.matrix(sentences, lists) @ self._weights)
         return np.split(scores, np.cumsum([len(listed.scores) for listed in lists])[:-1])
 
+    def group_scores(
+        self, sentences: Sequence[Sentence], lists: Sequence[List]
+    ) -> dict[str, Array]:
+        """What each group that has weights adds to the score of each tree of all lists."""
+        matrix, groups = (
+            self._features.matrix(sentences, lists).tocsr(),
+            self._features.columns.groups,
+        )
+        used = dict.fromkeys(groups[self._weights != 0].tolist())
+        return {name: matrix @ (self._weights * (groups == name)) for name in used}
+
+    def parts(self, sentence: Sentence, listed: List) -> dict[tuple[str, str], Array]:
+        """Each tree's score by group and, for dependencies, by feature."""
+        if isinstance(self._features, CandidateFeatures):
+            return self._features.parts(sentence, listed, self._weights)
+        return {(name, "all"): own for name, own in self.group_scores([sentence], [listed]).items()}
+
 
 def ranked(scores: Array, count: int) -> list[tuple[int, int, float]]:
     """The rank, number and probability of the best `count` trees of a list."""
@@ -64,7 +82,7 @@ def ranked(scores: Array, count: int) -> list[tuple[int, int, float]]:
 def plain_reranker(settings: Settings) -> Parameters:
     """Ranks by the sum of the parsers' scores, and so needs no jackknifed lists."""
     columns = np.arange(2 * len(settings["parsers"]))
-    settings = {**settings, "word_groups": {}, "groups": ["scores"]}
+    settings = {**settings, "word_groups": {}, "plugins": [], "groups": ["scores"]}
     return Parameters(settings, {"columns": columns, "weights": np.ones(len(columns))})
 
 
@@ -85,7 +103,8 @@ def fit_weights(
     problem = maxent.Problem(data, columns.groups, columns.dense, start)
     choice, held_out = maxent.cross_validate(problem, folds)
     weights = maxent.fit(data.select(training), problem.penalties(choice), problem.start)
-    weights *= maxent.calibrate(data, held_out)
+    factor = maxent.calibrate(data, held_out)
+    weights, held_out = factor * weights, factor * held_out
     arrays = {"columns": np.flatnonzero(weights), "weights": weights[weights != 0]}
     return Parameters({**settings, **choice._asdict()}, arrays), held_out
 
@@ -93,10 +112,14 @@ def fit_weights(
 def train_reranker(
     sentences: Sequence[Sentence], lists: Sequence[List], training: int, settings: Settings
 ) -> Parameters:
-    """The sentences have predicted tags and gold trees. The first `training` are not dev's."""
+    """The sentences have predicted tags and gold trees. The first `training` are not dev's.
+
+    The array `HELD_OUT` has each tree's score by cross-validation, and is no part of the model.
+    """
     features = _features(settings)
-    gains = [_gains(sentence, listed, settings) for sentence, listed in zip(sentences, lists)]
+    gains = [gains_of(sentence, listed, settings) for sentence, listed in zip(sentences, lists)]
     matrix = features.matrix(sentences, lists).tocsr()
     data = maxent.Lists(matrix, np.array([len(gain) for gain in gains]), np.concatenate(gains))
     folds, own = assign_folds(sentences, _FOLDS), np.arange(len(lists)) < training
-    return fit_weights(data, features.columns, folds, own, settings)[0]
+    fitted, held_out = fit_weights(data, features.columns, folds, own, settings)
+    return Parameters(fitted.settings, fitted.arrays | {HELD_OUT: held_out})

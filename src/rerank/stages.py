@@ -5,6 +5,7 @@ import json
 import os
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -15,7 +16,7 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from rerank import storage
+from rerank import plugins, storage
 from rerank.features.parameters import Parameters
 from rerank.progress import Meter
 from rerank.treebanks.sentence import Treebank
@@ -29,6 +30,7 @@ _RERANKING = {
     "candidates",
     "phrases",
     "correction.py",
+    "confidence.py",
     "tags.py",
 }
 
@@ -41,6 +43,7 @@ class Job(NamedTuple):
     cost: float = 1.0
     reports: bool = False  # whether the function takes a `progress` argument
     reranks: bool = False  # whether the result depends on the reranker's code
+    foreign: bool = False  # whether it depends on a user's code, which may change between runs
 
 
 def load(path: Path) -> Parameters:
@@ -62,6 +65,7 @@ def _key(job: Job) -> str:
         return value.digest if isinstance(value, Treebank) else value.name
 
     inputs = [_code_digest(job.reranks), job.function.__qualname__, job.arguments]
+    inputs += [uuid.uuid4().hex] * job.foreign
     return hashlib.sha256(json.dumps(inputs, default=stand_in).encode()).hexdigest()[:32]
 
 
@@ -77,7 +81,9 @@ def _write(path: Path, data: bytes) -> None:
     partial.replace(path)
 
 
-def _work(job: Job, path: Path, shares: np.memmap, index: int) -> None:
+def _work(job: Job, path: Path, shares: np.memmap, index: int, registry: dict) -> None:
+    plugins.REGISTRY.update(registry)
+
     def progress(share: float) -> None:
         shares[index] = share
 
@@ -97,6 +103,8 @@ def _work(job: Job, path: Path, shares: np.memmap, index: int) -> None:
 class Stages:
     def __init__(self, workers: int, meter: Meter) -> None:
         self._workers, self._meter = workers, meter
+        self.registry: dict[tuple[str, str], Any] = {}
+        """The users' features and parsers that the jobs need."""
         self._folder = storage.user_stages()
         # The results hold words of the training data, which may be private.
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -142,7 +150,7 @@ class Stages:
                 name, remaining, lambda: shares[: len(due)] @ costs / (costs.sum() or 1)
             ):
                 joblib.Parallel(self._workers if due else 1, batch_size=1, pre_dispatch="n_jobs")(
-                    joblib.delayed(_work)(due[path], path, shares, i)
+                    joblib.delayed(_work)(due[path], path, shares, i, self.registry)
                     for i, path in enumerate(order)
                 )
         return paths

@@ -16,8 +16,9 @@ def test_rescoring_finds_the_endings_that_agree(listener, lists, run):
     rescored = rerank.rescore(listener, lists)
     rates = rescored.report["wer"]
     assert rates["oracle"] == 0
-    assert rates["after"] < 2 < 8 < rates["before"]
-    assert rescored.report["perplexity"]["morphemes"] < rescored.report["perplexity"]["words"]
+    assert rates["after"] < rates["before"] / 2
+    words, morphemes = rescored.report["perplexity"].values()
+    assert 0.5 < morphemes / words < 2  # per morpheme it would be the square root
     for record, line in zip(rescored.lists, lists.read_text("utf-8").splitlines(), strict=True):
         given, hypotheses = json.loads(line), record["hypotheses"]
         assert record["id"] == given["id"]

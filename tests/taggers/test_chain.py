@@ -2,8 +2,8 @@ import itertools
 
 import numpy as np
 import pytest
-import toy
 import torch
+import toy
 
 from rerank.taggers import chain
 

@@ -4,89 +4,84 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rerank.api.models import File, Files, paths
-from rerank.errors import RerankError
+from rerank.treebanks.files import check_files, write_text
 
 if TYPE_CHECKING:
     from rerank.model import Model
-    from rerank.treebanks.sentence import Sentence
 
 Scores = dict[str, dict[str, float]]
 
 
-def _named_lines(file: File) -> tuple[list[str], str]:
-    from rerank.treebanks.files import display_name, read_lines
-
-    return list(read_lines(Path(file))), display_name(Path(file))
-
-
-def _sentences(
-    ours: tuple[list[str], str], theirs: tuple[list[str], str]
-) -> tuple[list["Sentence"], list["Sentence"]]:
-    from rerank.treebanks.conllu import parse_conllu
-    from rerank.treebanks.ptb import holds_trees, parse_ptb
-
-    if holds_trees(ours[0]):
-        wanted, given = list(parse_ptb(*ours)), list(parse_ptb(*theirs, gaps=True))
-    else:
-        wanted, given = list(parse_conllu(*ours)), list(parse_conllu(*theirs))
-    for path, sentences in ((ours[1], wanted), (theirs[1], given)):
-        if not sentences:
-            raise RerankError(f"{path}: has no sentences")
-    return wanted, given
+def page_file(html: File | None, inputs: Files) -> Path | None:
+    """Checked before any work is done."""
+    if html is not None:
+        check_files(paths(inputs), Path(html))
+    return None if html is None else Path(html)
 
 
-def compare(
-    gold: File, system: File, train: Files, count: int
-) -> tuple[Scores, list[dict[str, Any]]]:
-    """What `evaluate` and `confusions` return, from one reading: a file may be a pipe."""
-    from rerank.treebanks import morphemes
-    from rerank.treebanks.confusions import commonest_confusions
-    from rerank.treebanks.conllu import read_conllu
-    from rerank.treebanks.metrics import score_sentences
-    from rerank.treebanks.parseval import score_trees
+def score_files(
+    gold: File, systems: Files, train: Files, count: int, html: File | None
+) -> tuple[Scores, list[dict[str, Any]], dict[str, Any] | None]:
+    """The first system's scores and confusions, and its comparison with a second one.
 
-    ours, theirs = _named_lines(gold), _named_lines(system)
-    if morphemes.holds_analyses(ours[0]):
-        if paths(train):
-            raise RerankError(f"{gold}: --train goes with CoNLL-U, not with segmented words")
-        analyses = morphemes.paired(*(morphemes.numbered_analyses(*own) for own in (ours, theirs)))
-        return {
-            name: own._asdict() for name, own in morphemes.score_analyses(*analyses).items()
-        }, []
-    wanted, given = _sentences(ours, theirs)
-    if wanted[0].trees and paths(train):
-        raise RerankError(f"{gold}: --train goes with CoNLL-U, not with trees in brackets")
-    if wanted[0].trees:
-        scores, confused = score_trees(wanted, given), []
-    else:
-        known = {w.form for path in paths(train) for s in read_conllu(path) for w in s}
-        scores = score_sentences(wanted, given, known if paths(train) else None)
-        confused = commonest_confusions(wanted, given, count) if count else []
-    return {name: score._asdict() for name, score in scores.items()}, confused
+    Each file is read once: it may be a pipe.
+    """
+    from rerank.treebanks.evaluation import Evaluation, Gold, compared
+
+    page = page_file(html, [gold, *paths(systems), *paths(train)])
+    wanted = Gold(Path(gold))
+    first, *others = (Evaluation(wanted, wanted.read_like(path)) for path in paths(systems))
+    scores = {name: own._asdict() for name, own in first.scores(paths(train)).items()}
+    comparison = compared(first, others[0]) if others else None
+    if page:
+        from rerank.reports.pages import eval_page
+
+        title = f"{paths(systems)[0].name} against {Path(gold).name}"
+        shown = scores | {"Confusions": first.confusions(count or 10)}
+        write_text([eval_page(title, shown, first.details(), comparison)], page)
+    return scores, first.confusions(count), comparison
 
 
-def evaluate(gold: File, system: File, *, train: Files = ()) -> Scores:
+def evaluate(gold: File, system: File, *, train: Files = (), html: File | None = None) -> Scores:
     """Precision, recall and F1 in percent, of CoNLL-U, trees in brackets or segmented words.
 
     Words that the `train` files lack are also scored apart.
     """
-    return compare(gold, system, train, 0)[0]
+    return score_files(gold, system, train, 0, html)[0]
 
 
 def confusions(gold: File, system: File, count: int = 10) -> list[dict[str, Any]]:
     """The commonest wrong values in CoNLL-U, each with `category`, `gold`, `system` and `count`."""
-    return compare(gold, system, (), count)[1]
+    return score_files(gold, system, (), count, None)[1]
 
 
-def oracle(model: "Model", gold: File, *, preset: str | None = None) -> dict[str, Any]:
+def compare(gold: File, a: File, b: File, *, html: File | None = None) -> dict[str, Any]:
+    """Whether system `a` beats `b`, by a paired bootstrap."""
+    return score_files(gold, [a, b], (), 0, html)[2] or {}
+
+
+def oracle(
+    model: "Model", gold: File, *, preset: str | None = None, html: File | None = None
+) -> dict[str, Any]:
     """What each parser, the merged list and the reranker achieve on gold trees of either kind."""
     from rerank.corpus import read_gold
     from rerank.oracles import oracle_report, phrase_report
     from rerank.tree_corpus import read_trees
+    from rerank.treebanks.evaluation import Evaluation, Gold
     from rerank.treebanks.files import read_lines
-    from rerank.treebanks.ptb import holds_trees
 
-    lines = list(read_lines(Path(gold)))
-    if holds_trees(lines):
-        return phrase_report(model, read_trees(Path(gold), lines).sentences, preset)
-    return oracle_report(model, read_gold(Path(gold), lines).sentences, preset)
+    page = page_file(html, gold)
+    wanted = Gold(Path(gold), lines := list(read_lines(Path(gold))))
+    phrases = wanted.metric == "Brackets"
+    sentences = (read_trees if phrases else read_gold)(Path(gold), lines).sentences
+    report = (phrase_report if phrases else oracle_report)(model, sentences, preset)
+    if page:
+        from rerank.reports.pages import oracle_page
+
+        calibrated = (
+            not phrases and f"confidence_{model.preset(preset)}" in model.manifest["components"]
+        )
+        parsed = model.annotate(sentences, preset=preset, phrases=phrases, confidence=calibrated)
+        details = Evaluation(wanted, list(parsed)).details() or {}
+        write_text([oracle_page(f"{model.language} on {Path(gold).name}", report, details)], page)
+    return report

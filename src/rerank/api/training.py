@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rerank.api.models import File, Files, load, paths
 from rerank.errors import RerankError, check_choice
+from rerank.plugins import PREFIX
 
 if TYPE_CHECKING:
     from rerank.corpus import Corpus
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from rerank.training.morphemes import MorphemeRun
     from rerank.training.plan import Options
     from rerank.training.sources import Sources
+    from rerank.treebanks.sentence import Sentence
 
 MAX_GRAMMARS, MAX_SEARCH = 64, 1000
 
@@ -103,6 +106,23 @@ def _corpora(
     return arcs, phrases
 
 
+def _own(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(
+        PREFIX + name for name in dict.fromkeys([names] if isinstance(names, str) else names)
+    )
+
+
+def fold_models(
+    file: Path, preset: str, folds: int, jobs: int | None, quiet: bool
+) -> Iterator[tuple["Model", list["Sentence"]]]:
+    """Each fold of a treebank, with a model that never saw it."""
+    from rerank.training.run import Run
+
+    options = _options(preset, folds, 1, jobs, quiet, 8, None)
+    corpora = _corpora(file, None, (), (), (), None, folds, needs_dev=False, needs_trees=False)
+    return Run(*corpora, options, _sources(None, None, None)).fold_models()
+
+
 def _analyser(
     lang: str, files: list[Path], dev: File | None, dictionary: File | None, seed: int
 ) -> "MorphemeRun":
@@ -146,6 +166,8 @@ def train(
     tagger: str | None = None,
     search: int = 0,
     grammars: int = 8,
+    features: Sequence[str] = (),
+    parsers: Sequence[str] = (),
     out: File | None = None,
     preset: str = "balanced",
     folds: int = 5,
@@ -164,9 +186,13 @@ def train(
 
     storage.check_language(lang)
     options = _options(preset, folds, seed, jobs, quiet, grammars, tagger, search, fine_tune)
+    options = options._replace(features=_own(features), parsers=_own(parsers))
+    reranks = paths(train) and preset != "fast"
     treebanks, lemmas, lists = paths(train) + paths(trees), paths(morphemes), paths(hypotheses)
     for option, given, partner, has in (
         ("fine-tune", fine_tune, "--encoder", encoder),
+        ("feature", features, "--train, at a preset other than fast", reranks),
+        ("parser", parsers, "--train, at a preset other than fast", reranks),
         ("inflections", inflections, "--train", paths(train)),
         ("dev-morphemes", dev_morphemes, "--morphemes", lemmas),
         ("paradigms", paradigms, "--morphemes and --dictionary", lemmas and dictionary),

@@ -2,16 +2,65 @@
 
 import os
 import sys
+from collections.abc import Callable
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
-from rerank.cli import annotating, scoring, training
+from rerank.cli import annotating, inspecting, scoring, training
 from rerank.errors import RerankError
 from rerank.treebanks.files import STDIN
 
-_MANY_FILES = ("--train", "--pretrain", "--raw", "--trees", "--morphemes", "--hypotheses")
+_MANY_FILES = (
+    "--train",
+    "--pretrain",
+    "--raw",
+    "--trees",
+    "--morphemes",
+    "--hypotheses",
+    "--on-gold",
+)
+# By task, each command's function and an example of its arguments.
+TASKS: dict[str, dict[str, tuple[Callable[..., None], str]]] = {
+    "Annotate text": {
+        "parse": (annotating.parse, "--lang de text.txt --confidence -o text.conllu"),
+        "tag": (annotating.tag, "--lang de text.txt"),
+        "chunk": (annotating.chunk, "--lang de text.txt --to brackets"),
+        "segment": (annotating.segment, "--model ru-morphemes words.txt"),
+    },
+    "Look at parses": {
+        "explain": (inspecting.explain, '--lang de "Den Hund beißt der Mann."'),
+        "review": (inspecting.review, "--jackknife treebank.conllu --html review.html"),
+    },
+    "Rerank other tools' output": {
+        "combine": (inspecting.combine, "--lang de udpipe.conllu stanza.conllu"),
+        "rescore": (annotating.rescore, "--model ru-speech lists.jsonl -o rescored.jsonl"),
+    },
+    "Make models": {
+        "train": (training.train, "--lang hu --train UD_Hungarian-Szeged"),
+        "jackknife": (training.jackknife, "--lang hu --train train.conllu --out folds"),
+        "models": (training.models, "--json"),
+    },
+    "Measure": {
+        "eval": (scoring.evaluate, "gold.conllu ours.conllu theirs.conllu"),
+        "oracle": (scoring.oracle, "--lang de gold.conllu --html oracle.html"),
+    },
+}
+
+
+class _ByTask(TyperGroup):
+    def format_commands(self, _: Any, formatter: Any) -> None:
+        for task, names in TASKS.items():
+            with formatter.section(task):
+                rows = (
+                    (f"{name:9}", self.commands[name].get_short_help_str(100)) for name in names
+                )
+                formatter.write_dl(list(rows))
+
 
 app = typer.Typer(
+    cls=_ByTask,
     help="Tag and parse morphologically rich languages.",
     add_completion=False,
     no_args_is_help=True,
@@ -21,19 +70,9 @@ app = typer.Typer(
 )
 
 
-for command in (
-    annotating.parse,
-    annotating.tag,
-    annotating.chunk,
-    annotating.segment,
-    annotating.rescore,
-    training.train,
-    training.jackknife,
-    training.models,
-    scoring.oracle,
-):
-    app.command()(command)
-app.command("eval")(scoring.evaluate)
+for _commands in TASKS.values():
+    for _name, (_function, _example) in _commands.items():
+        app.command(_name, epilog=f"\b\nExample:\n  rerank {_name} {_example}")(_function)
 
 
 def spread(arguments: list[str]) -> list[str]:

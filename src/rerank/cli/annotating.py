@@ -1,9 +1,7 @@
 """The commands that annotate text."""
 
 import sys
-from collections.abc import Callable
 from enum import StrEnum
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
@@ -11,18 +9,21 @@ from typing import Annotated
 from typer import Option
 
 from rerank.api.rescoring import read_utterances
-from rerank.cli.console import open_model, write
+from rerank.cli.console import open_model, write, write_trees
 from rerank.cli.options import (
     Folder,
     Format,
     From,
     Inputs,
+    KeepTags,
     Lang,
+    Nbest,
     Output,
     Target,
     To,
     UsedPreset,
 )
+from rerank.errors import RerankError
 from rerank.treebanks.conllu import format_conllu
 from rerank.treebanks.files import STDIN, check_files, display_name, read_lines, write_text
 from rerank.treebanks.morphemes import format_analysis, parse_words
@@ -30,10 +31,7 @@ from rerank.treebanks.outputs import (
     format_brackets,
     format_iob,
     format_jsonl,
-    format_nbest,
-    format_ptb,
 )
-from rerank.treebanks.sentence import Sentence
 
 Morphemes = Annotated[bool, Option("--morphemes", help="Write each word's morphs into MISC.")]
 _WORDS = 5000
@@ -55,12 +53,13 @@ def parse(
         Format | None, Option("--to", help="Default: conllu, or ptb if the model has only that.")
     ] = None,
     preset: UsedPreset = None,
-    nbest: Annotated[
-        int | None,
-        Option(metavar="N", help="Write the N best trees, up to 50, with rank and probability."),
-    ] = None,
-    keep_tags: Annotated[
-        bool, Option("--keep-tags", help="Keep the tags and lemmas of the input.")
+    nbest: Nbest = None,
+    confidence: Annotated[
+        bool, Option("--confidence", help="Add the chance that each arc, tag and tree is right.")
+    ] = False,
+    keep_tags: KeepTags = False,
+    keep_arcs: Annotated[
+        bool, Option("--keep-arcs", help="Keep the heads and relations that the input has.")
     ] = False,
     morphemes: Morphemes = False,
 ) -> None:
@@ -70,20 +69,21 @@ def parse(
     if to == Format.conllu:
         model.require_dependencies()
     to = to or (Format.conllu if model.has_dependencies else Format.ptb)
+    if confidence and to == Format.ptb:
+        raise RerankError("--confidence needs --to conllu or jsonl")
     sentences = model.annotate(
-        model.read(paths, source, needs_tags=keep_tags, phrases=to == Format.ptb),
+        model.read(
+            paths, source, needs_tags=keep_tags, needs_arcs=keep_arcs, phrases=to == Format.ptb
+        ),
         preset=preset and preset.value,
         nbest=1 if nbest is None else nbest,
         keep_tags=keep_tags,
         phrases=to == Format.ptb,
         morphemes=morphemes,
+        keep_arcs=keep_arcs,
+        confidence=confidence,
     )
-    formatters: dict[Format, Callable[[Sentence], str]] = {
-        Format.conllu: format_conllu if nbest is None else format_nbest,
-        Format.jsonl: format_jsonl,
-        Format.ptb: partial(format_ptb, nbest=(nbest or 1) > 1),
-    }
-    write(sentences, formatters[to], output)
+    write_trees(sentences, to, nbest, output)
 
 
 def tag(
@@ -141,7 +141,7 @@ def rescore(
     """Reorder a recogniser's n-best lists."""
     paths = check_files(files or [Path(STDIN)], output)
     model = open_model(lang, folder)
-    from rerank.reports import rescoring_summary
+    from rerank.reports.terminal import rescoring_summary
     from rerank.rescoring.rescorer import Rescorer
     from rerank.treebanks.hypotheses import format_record
 

@@ -3,12 +3,16 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rerank.api.models import load
+from rerank.cli.options import Format
 from rerank.errors import RerankError
+from rerank.treebanks.conllu import format_conllu
 from rerank.treebanks.files import write_text
+from rerank.treebanks.outputs import format_jsonl, format_nbest, format_ptb
 from rerank.treebanks.sentence import Sentence
 
 if TYPE_CHECKING:
@@ -63,6 +67,17 @@ def write(
 ) -> None:
     shown = sys.stderr.isatty() and (output is not None or not sys.stdout.isatty())
     write_text(map(formatter, _counted(sentences, shown)), output)
+
+
+def write_trees(
+    sentences: Iterable[Sentence], to: Format, nbest: int | None, output: Path | None
+) -> None:
+    formatters: dict[Format, Callable[[Sentence], str]] = {
+        Format.conllu: format_conllu if nbest is None else format_nbest,
+        Format.jsonl: format_jsonl,
+        Format.ptb: partial(format_ptb, nbest=(nbest or 1) > 1),
+    }
+    write(sentences, formatters[to], output)
 
 
 def show(result: Any, as_json: bool, printer: Callable[[Any], None]) -> None:

@@ -97,3 +97,11 @@ Seed = Annotated[int, Option("--seed", metavar="N", help="The seed of all random
 Jobs = Annotated[
     int | None, Option("--jobs", metavar="N", help="Processes. Default: one a core, up to 4.")
 ]
+Html = Annotated[Path | None, Option("--html", metavar="FILE", help="Also write a report page.")]
+Nbest = Annotated[
+    int | None,
+    Option(
+        "--nbest", metavar="N", help="Write the N best trees, up to 50, with rank and probability."
+    ),
+]
+KeepTags = Annotated[bool, Option("--keep-tags", help="Keep the tags and lemmas of the input.")]

@@ -72,6 +72,12 @@ def train(
     tagger: NewTagger = None,
     search: Annotated[int, Option(metavar="N", help="Try N random settings a tagger on dev.")] = 0,
     grammars: Grammars = 8,
+    feature: Annotated[
+        list[str] | None, Option(metavar="NAME", help="An installed plugin's reranker feature.")
+    ] = None,
+    parser: Annotated[
+        list[str] | None, Option(metavar="NAME", help="An installed plugin's parser.")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Default: where --lang finds it.")
     ] = None,
@@ -87,7 +93,7 @@ def train(
     ] = False,
 ) -> None:
     """Train a model. After a kill, the same command resumes."""
-    from rerank.reports import dev_scores
+    from rerank.reports.terminal import dev_scores
 
     model = rerank.train(
         lang,
@@ -110,6 +116,8 @@ def train(
         teacher_words=teacher_words,
         tagger=tagger and tagger.value,
         search=search,
+        features=feature or (),
+        parsers=parser or (),
         grammars=grammars,
         out=out,
         preset=preset.value,
@@ -163,6 +171,6 @@ def jackknife(
 
 def models(as_json: Json = False) -> None:
     """List the installed models with their data, licence and scores."""
-    from rerank.reports import print_models
+    from rerank.reports.terminal import print_models
 
     show(rerank.models(), as_json, print_models)

@@ -16,7 +16,9 @@ class Columns:
         self.groups = np.repeat([*dense, *hashed], [1] * len(dense) + [size] * len(hashed))
         """The group of each column."""
         self.templates = [template for group in hashed.values() for template in group]
-        firsts = [self.dense + g * size for g, group in enumerate(hashed.values()) for _ in group]
+        self.firsts = {name: self.dense + g * size for g, name in enumerate(hashed)}
+        """The first column of each hashed group."""
+        firsts = [self.firsts[name] for name, group in hashed.items() for _ in group]
         self.offsets = np.array(firsts, np.int64)
         """For each template, the first column of its group."""
 

@@ -44,7 +44,7 @@ def _reading(
         units["chunk tags"] = [f"@{tag}" for tag in iob_tags(sentence.chunks or [], len(forms))]
         units["triples"] = list(map("".join, zip(forms, tags, units["chunk tags"])))
     if parse and model.has_parser:
-        best = [*sentence.nbest[:1], *sentence.trees[:1]]
+        best = sentence.ranked
         scores["parser"] = next(iter(best[0].scores.values())) if best else 0
     return Reading(units, scores)
 
@@ -58,7 +58,7 @@ def read(model: Model, texts: Sequence[Sequence[str]], *, parse: bool) -> list[R
     if model.has_tagger:
         given = {words: sentence for words, sentence in sentences.items() if words}
         options = {"trees": parse and model.has_parser, "chunks": model.has_chunks}
-        sentences.update(zip(given, model.annotate(given.values(), preset="fast", **options)))  # type: ignore[arg-type]
+        sentences.update(zip(given, model.annotate(given.values(), preset="fast", **options)))
     forms = list({word.form: None for word in words_of(sentences.values())})
     analyses = dict(zip(forms, model.segment(forms))) if model.has_morphemes else {}
     readings = {words: _reading(own, model, analyses, parse) for words, own in sentences.items()}

@@ -25,6 +25,9 @@ from rerank.treebanks.morphemes import folded
 
 RESCORER, NEXT_UNIT, BOUNDARIES = "rescorer", "next_unit", "boundaries"
 _BATCH, _FOLDS = 500, 5
+_STEP = (
+    3  # what the usual difference in a feature is scaled to, which sets the force of the penalty
+)
 
 
 def _batches(utterances: Iterable[Utterance]) -> Iterator[list[Utterance]]:
@@ -133,12 +136,12 @@ def train_rescorer(features: dict[str, Array], utterances: Sequence[Utterance]) 
     errors, length = [np.array(own.errors()) for own in utterances], features["length"]
     slopes = {name: float(own @ length / max(length @ length, 1)) for name, own in features.items()}
     slopes |= dict.fromkeys(("score", "first", "length"), 0)
-    scales = {name: _scale(own - slopes[name] * length) for name, own in features.items()}
+    scales = {n: _scale(own - slopes[n] * length) / _STEP for n, own in features.items()}
     settings = {"slopes": slopes, "scales": scales}
     matrix = sparse.csr_array(_matrix(features, settings))
     lists = maxent.Lists(matrix, np.array(list(map(len, errors))), -np.concatenate(errors))
     folds = (np.arange(len(errors)) * _FOLDS // len(errors)).tolist()
-    start = np.array([0.5 * (name == "score") for name in scales])
+    start = np.array([0.2 * (name == "score") for name in scales])
     fitted, held_out = fit_weights(
         lists, _columns(settings), folds, np.ones(len(errors), bool), settings, start
     )

@@ -11,21 +11,29 @@ from rerank.errors import RerankError
 from rerank.features import candidates, tags
 from rerank.features.candidates.whole_tree import unique_labels
 from rerank.features.parameters import Settings
-from rerank.jackknifing import Outcome, jackknife
+from rerank.jackknifing import Outcome, divide, jackknife
 from rerank.parsers.constituency.cycles import choose_cycles
 from rerank.parsers.dependency.derived import grammar_lessons
-from rerank.parsers.dependency.registry import PARSERS, PRESETS
+from rerank.parsers.dependency.registry import PRESETS, parser_class
 from rerank.reranker import plain_reranker
 from rerank.stages import Job, Stages, load
 from rerank.taggers import chunker
 from rerank.taggers.tagger import TAGGERS
 from rerank.training import jobs
 from rerank.training.phrases import PhraseRun
-from rerank.training.plan import Options, folds_with_dev, neural_share, rehearsal, size, tuning
+from rerank.training.plan import (
+    Options,
+    folds_with_dev,
+    neural_share,
+    rehearsal,
+    size,
+    tuning,
+    without_scores,
+)
 from rerank.training.preprocessing import Preprocessing
 from rerank.training.teaching import TAUGHT
 from rerank.treebanks.outputs import Document
-from rerank.treebanks.sentence import Treebank
+from rerank.treebanks.sentence import Sentence, Treebank
 from rerank.treebanks.trees import Candidates, label_set
 
 _TAGGERS = {"fast": ["hybrid"], "balanced": ["bilstm", "hybrid"], "best": list(TAGGERS)}
@@ -37,7 +45,7 @@ class DependencyRun:
     def __init__(self, corpus: Corpus, options: Options, sources: dict[str, Path]) -> None:
         self._corpus, self._options, self._sources = corpus, options, sources
         self._preprocessing = Preprocessing(corpus, options, sources, _TAGGERS)
-        self._parsers = PRESETS[options.preset] if with_trees(corpus.train) else []
+        self._parsers = options.parsers_of(options.preset) if with_trees(corpus.train) else []
         self.labels = label_set(corpus.train) if self._parsers else []
         self.taggers = self._preprocessing.taggers
         if options.fine_tune and not self._parsers and "bilstm" not in self.taggers[options.preset]:
@@ -47,7 +55,7 @@ class DependencyRun:
         if not self._parsers:
             return self._preprocessing.costs()
         own, foreign = size(self._corpus.train), size(self._corpus.pretrain)
-        parsers = sum(PARSERS[name].COST for name in self._parsers) * neural_share(own)
+        parsers = sum(parser_class(name).COST for name in self._parsers) * neural_share(own)
         rounds = self._options.folds if self._options.preset != "fast" else 1
         return self._preprocessing.costs() | {
             "pretraining the parsers": 0.3 * parsers * foreign,
@@ -56,6 +64,7 @@ class DependencyRun:
             "n-best lists": 100 * own * len(self._parsers),
             "lists of the cheaper presets": 60 * own * (len(self._parsers) - 1),
             "reranker": 300 * own * rounds,
+            "confidence": 60 * own * len(self._options.presets),
             "chunker": chunker.COST * (own + 0.2 * foreign),
         }
 
@@ -73,7 +82,9 @@ class DependencyRun:
             "own_labels": len(self.labels),
             "sources": 1 + max((treebank.source for treebank in pretrain), default=0),
         }
-        settings = {name: PARSERS[name].SETTINGS | shared for name in self._parsers}
+        settings = {name: parser_class(name).SETTINGS | shared for name in self._parsers}
+        for name in self._options.parsers:
+            settings[name]["name"] = name
         starts: dict[str, Path] = {}
 
         def trainer(treebanks: list[Treebank]) -> dict[str, Job]:
@@ -81,10 +92,11 @@ class DependencyRun:
             more = {"neural": tuning(self._sources)} if tuned else {}
             return {
                 name: Job(
-                    PARSERS[name].train,
+                    parser_class(name).train,
                     (treebanks, own | more.get(name, {}), seed, starts.get(name)),
-                    PARSERS[name].COST * size(treebanks) * (5 if name in more else 1),
+                    parser_class(name).COST * size(treebanks) * (5 if name in more else 1),
                     reports=True,
+                    foreign=name in self._options.parsers,
                 )
                 for name, own in settings.items()
             }
@@ -102,9 +114,10 @@ class DependencyRun:
     def _reranker_settings(self, preset: str, real_paths: bool) -> Settings:
         sentences = [s for treebank in with_trees(self._corpus.train) for s in treebank.sentences]
         settings: Settings = candidates.SETTINGS | {
-            "parsers": PRESETS[preset],
+            "parsers": self._options.parsers_of(preset),
             "list_size": LIST_SIZE,
             "labels": self.labels,
+            "plugins": self._options.features,
             "unique_labels": unique_labels(sentences, self.labels),
         }
         if "grammars" in PRESETS[preset]:
@@ -122,7 +135,9 @@ class DependencyRun:
             for name in self._options.presets
         }
         listing = [
-            self._lists_job({name: outcome.models[name] for name in PRESETS[other]}, treebank)
+            self._lists_job(
+                {name: outcome.models[name] for name in self._options.parsers_of(other)}, treebank
+            )
             for other in cheaper
             for outcome, treebank in zip(outcomes, held_out[other])
         ]
@@ -130,20 +145,35 @@ class DependencyRun:
         predictions = iter([*paths, *(outcome.prediction for outcome in outcomes)])
         if phrases:
             held_out[preset] = phrases.with_parses(stages, held_out[preset])
-        fitting = {}
+        fitting, listed = {}, {}
         for name, treebanks in held_out.items():
             settings = self._reranker_settings(name, phrases is not None)
+            lists = listed[name] = treebanks, dict(zip(range(len(outcomes)), predictions))
             if len(outcomes) == 1:
                 fitting[f"reranker_{name}"] = Job(plain_reranker, (settings,), reranks=True)
                 continue
-            lists = treebanks, dict(zip(range(len(outcomes)), predictions))
             fitting[f"reranker_{name}"] = Job(
-                jobs.fit_reranker, (*lists, settings), len(PRESETS[name]), reranks=True
+                jobs.fit_reranker,
+                (*lists, settings),
+                len(PRESETS[name]),
+                reranks=True,
+                foreign=bool(self._options.features),
             )
             fitting[f"corrector_{name}"] = Job(
                 jobs.fit_corrector, (*lists, self.labels, tags.SETTINGS), reranks=True
             )
-        return stages.run_named("reranker", fitting)
+        fitted = stages.run_named("reranker", fitting)
+        networks = dict(enumerate(outcome.models["neural"] for outcome in outcomes))
+        calibrating = {
+            f"confidence_{name}": Job(
+                jobs.fit_confidence,
+                (*lists, networks, fitted[f"reranker_{name}"], fitted.get(f"corrector_{name}")),
+                reranks=True,
+            )
+            for name, lists in listed.items()
+        }
+        calibrated = stages.run_named("confidence", calibrating)
+        return {name: without_scores(stages, path) for name, path in fitted.items()} | calibrated
 
     def components(self, stages: Stages, phrases: PhraseRun | None) -> dict[str, Path]:
         """`phrases`, if given, is a finished run whose trees the reranker takes its paths from."""
@@ -165,6 +195,25 @@ class DependencyRun:
         return stages.run_named(
             "chunker", {"chunker": Job(chunker.train_chunker, arguments, 1, True)}
         )
+
+    def fold_models(self, stages: Stages) -> list[tuple[dict[str, Path], list[Sentence]]]:
+        """For each fold, the components that never saw it, and its sentences as they were given."""
+        preset, count, *_ = self._options
+        taggers = self._preprocessing.train_taggers(stages, count)
+        folds = divide(self._corpus.train, count)
+        if not self._parsers:
+            return [(own, fold.held_out.sentences) for own, fold in zip(taggers, folds)]
+        outcomes = self._train_parsers(stages, count)
+        reranker = stages.keep(plain_reranker(self._reranker_settings(preset, False)))
+        lists = [o.held_out for o in outcomes], dict(enumerate(o.prediction for o in outcomes))
+        networks = dict(enumerate(outcome.models["neural"] for outcome in outcomes))
+        job = Job(jobs.fit_confidence, (*lists, networks, reranker, None), reranks=True)
+        shared = stages.run_named("confidence", {f"confidence_{preset}": job})
+        shared |= {f"reranker_{name}": reranker for name in self._options.presets}
+        return [
+            (own | outcome.models | shared, fold.held_out.sentences)
+            for own, outcome, fold in zip(taggers, outcomes, folds)
+        ]
 
     def fold_files(self, stages: Stages) -> dict[str, str]:
         """For each fold, its held-out sentences with predicted tags, and their scored lists."""

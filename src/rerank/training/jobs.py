@@ -2,23 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from rerank import merging
-from rerank.correction import train_corrector
+from rerank.confidence import Parse, train_confidence
+from rerank.correction import Corrector, tag_errors, train_corrector
+from rerank.dependency_model import parses_of
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.sources.dictionary import Dictionary
-from rerank.parsers.dependency.registry import PARSERS
+from rerank.kernels import Array
+from rerank.parsers.dependency.neural import NeuralParser
+from rerank.parsers.dependency.registry import parser_class
 from rerank.phrase_merging import merge_phrases
 from rerank.phrase_model import PhraseModel
-from rerank.reranker import List, train_reranker
+from rerank.reranker import HELD_OUT, List, train_reranker
 from rerank.taggers.lemmatizer import Lemmatizer
 from rerank.taggers.tagger import TAGGERS, Tagger
 from rerank.taggers.tagset import gold_tag, with_tags
 from rerank.treebanks.brackets import PhraseCandidates
 from rerank.treebanks.folds import Progress, no_progress
-from rerank.treebanks.sentence import Sentence, Tag, Treebank, Word, batches, words_of
+from rerank.treebanks.sentence import Alternative, Sentence, Tag, Treebank, Word, batches, words_of
 from rerank.treebanks.trees import Candidates
 
 
@@ -98,7 +103,7 @@ def unpack_lists(prediction: Parameters, kind: type[List]) -> list[List]:
 
 
 def predict_lists(models: dict[str, Parameters], treebank: Treebank, count: int) -> Parameters:
-    parsers = [PARSERS[name](parameters) for name, parameters in models.items()]
+    parsers = [parser_class(name)(parameters) for name, parameters in models.items()]
     lists = []
     for batch in batches(treebank.sentences):
         lists += merging.merge([parser.chart(batch) for parser in parsers], count)
@@ -132,6 +137,16 @@ def fit_reranker(
     return train_reranker(sentences, lists, len(lists) - len(held_out[-1].sentences), settings)
 
 
+def _parsed(sentence: Sentence, listed: Candidates, scores: Array, labels: list[str]) -> Sentence:
+    best = listed.select(np.asarray(scores.argmax()))
+    deprels = [labels[label] for label in best.labels[1:].tolist()]
+    return sentence.with_tree(Alternative(1, 1, best.heads[1:].tolist(), deprels, {}))
+
+
+def _tag_columns(treebanks: Sequence[Treebank]) -> list[int]:
+    return [c for c, name in enumerate(Tag._fields) if all(name in t.columns for t in treebanks)]
+
+
 def fit_corrector(
     held_out: Sequence[Treebank],
     predictions: dict[int, Parameters],
@@ -140,11 +155,34 @@ def fit_corrector(
 ) -> Parameters:
     """On the tree of each list with the best sum of scores. The last of the folds is dev."""
     lists = [listed for fold in predictions.values() for listed in unpack_lists(fold, Candidates)]
-    parsed = []
-    for sentence, listed in zip((s for treebank in held_out for s in treebank.sentences), lists):
-        best = listed.select(listed.scores.sum((1, 2)).argmax())
-        arcs = zip(sentence.words, best.heads[1:].tolist(), best.labels[1:].tolist())
-        words = [replace(word, head=head, deprel=labels[label]) for word, head, label in arcs]
-        parsed.append(replace(sentence, words=words))
-    columns = [c for c, name in enumerate(Tag._fields) if all(name in t.columns for t in held_out)]
-    return train_corrector(parsed, columns, len(lists) - len(held_out[-1].sentences), settings)
+    sentences = (sentence for treebank in held_out for sentence in treebank.sentences)
+    parsed = [_parsed(s, own, own.scores.sum((1, 2)), labels) for s, own in zip(sentences, lists)]
+    training = len(lists) - len(held_out[-1].sentences)
+    return train_corrector(parsed, _tag_columns(held_out), training, settings)
+
+
+def fit_confidence(
+    held_out: Sequence[Treebank],
+    predictions: dict[int, Parameters],
+    networks: dict[int, Parameters],
+    reranker: Parameters,
+    corrector: Parameters | None,
+) -> Parameters:
+    """From each fold's lists and neural parser, and the reranker's scores by cross-validation."""
+    lists = [listed for fold in predictions.values() for listed in unpack_lists(fold, Candidates)]
+    scores = [listed.scores.sum((1, 2)) for listed in lists]  # as a plain reranker has them
+    if HELD_OUT in reranker.arrays:
+        scores = np.split(reranker.arrays[HELD_OUT], np.cumsum(list(map(len, scores)))[:-1])
+    labels, parses = reranker.settings["labels"], list[Parse]()
+    for treebank, network in zip(held_out, networks.values()):
+        parser = NeuralParser(network)
+        for batch in batches(treebank.sentences):
+            own = [column[len(parses) : len(parses) + len(batch)] for column in (lists, scores)]
+            parsed = list(map(partial(_parsed, labels=labels), batch, *own))
+            parses += parses_of(parsed, own[0], own[1], parser.chart(batch))
+    parsed, columns = [parse.sentence for parse in parses], _tag_columns(held_out)
+    for batch in batches(parsed) if corrector else ():
+        assert corrector
+        Corrector(corrector).correct(batch)
+    right = [[not tag_errors(word.tag, word, columns) for word in own] for own in parsed]
+    return train_confidence(parses, [s for t in held_out for s in t.sentences], right)

@@ -17,7 +17,7 @@ from rerank.stages import Job, Stages, load
 from rerank.taggers import chunker
 from rerank.taggers.tagger import TAGGERS
 from rerank.training import jobs
-from rerank.training.plan import Options, folds_with_dev, neural_share, size, tuning
+from rerank.training.plan import Options, folds_with_dev, neural_share, size, tuning, without_scores
 from rerank.training.preprocessing import Preprocessing
 from rerank.treebanks.brackets import PhraseCandidates, chain_set
 from rerank.treebanks.folds import text_key, word_key
@@ -110,6 +110,8 @@ class PhraseRun:
         arguments = (self._preprocessing.tagged()[0], chunker.SETTINGS, self._options.seed)
         last["chunker"] = Job(chunker.train_chunker, arguments, 5, reports=True)
         components |= stages.run_named("reranker for phrases", last)
+        if self._whole:
+            components["reranker"] = without_scores(stages, components["reranker"])
         components |= self._taggers[-1] | self._parsers[-1].models
         return {PREFIX + name: path for name, path in components.items()}
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from rerank.features.parameters import Settings
+from rerank.features.parameters import Parameters, Settings
 from rerank.features.sources.describer import ENCODER
 from rerank.jackknifing import Fold, divide
-from rerank.parsers.dependency.registry import served_presets
-from rerank.stages import load
+from rerank.parsers.dependency.registry import PRESETS, served_presets
+from rerank.reranker import HELD_OUT
+from rerank.stages import Stages, load
 from rerank.treebanks.sentence import Treebank
 
 
@@ -22,6 +23,12 @@ class Options(NamedTuple):
     tagger: str | None
     search: int
     fine_tune: bool
+    features: tuple[str, ...] = ()
+    parsers: tuple[str, ...] = ()
+    """The users' own, with their prefix. They join the presets that have a reranker."""
+
+    def parsers_of(self, preset: str) -> list[str]:
+        return PRESETS[preset] + list(self.parsers) * (preset != "fast")
 
     @property
     def presets(self) -> list[str]:
@@ -54,3 +61,9 @@ def neural_share(words: int) -> float:
 def tuning(sources: dict[str, Path]) -> Settings:
     """What makes a network fine-tune a copy of the encoder. Only the final models do."""
     return {"tuned": load(sources[ENCODER]).settings}
+
+
+def without_scores(stages: Stages, reranker: Path) -> Path:
+    """As the model keeps it."""
+    settings, arrays = load(reranker)
+    return stages.keep(Parameters(settings, {n: own for n, own in arrays.items() if n != HELD_OUT}))

@@ -150,8 +150,11 @@ class Preprocessing:
             dict.fromkeys(self.taggers, self.taggers["fast"]),
         )
 
-    def train_taggers(self, stages: Stages) -> list[dict[str, Path]]:
-        """Each fold's. Also predicts tags for all sentences that the parsers will learn from."""
+    def train_taggers(self, stages: Stages, count: int = 0) -> list[dict[str, Path]]:
+        """Each fold's. Also predicts tags for all sentences that the parsers will learn from.
+
+        Without trees there are no folds, unless a `count` asks for them.
+        """
         (train, dev, pretrain, *_), seed = self._corpus, self._options.seed
         if self._options.search:
             self._search(stages)
@@ -165,7 +168,7 @@ class Preprocessing:
             pretraining = {name: trainer(name, pretrain, {}) for name in self._settings}
             starts = stages.run_named("pretraining the taggers", pretraining)
         folds = folds_with_dev(
-            train, dev, rehearsal(pretrain, train), self._options.folds * self._parses
+            train, dev, rehearsal(pretrain, train), count or self._options.folds * self._parses
         )
         training = [
             self._with_lemmatizer(

@@ -1,5 +1,6 @@
 """A run as a whole, from corpora to a folder."""
 
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,10 @@ from rerank.corpus import Corpus
 from rerank.features.sources.describer import DICTIONARY, ENCODER
 from rerank.features.sources.dictionary_files import read_entries
 from rerank.features.templates import HASH
-from rerank.model import Model
+from rerank.model import Draft, Model
+from rerank.plugins import registered
 from rerank.progress import Meter
-from rerank.stages import Stages
+from rerank.stages import Stages, load
 from rerank.taggers.inflections import new_forms
 from rerank.training.dependencies import DependencyRun
 from rerank.training.morphemes import MorphemeRun
@@ -23,7 +25,7 @@ from rerank.training.teaching import Teacher, pretraining_words, teach
 from rerank.tree_corpus import tokenised_alike
 from rerank.treebanks.metrics import score_sentences
 from rerank.treebanks.parseval import score_trees
-from rerank.treebanks.sentence import words_of
+from rerank.treebanks.sentence import Sentence, words_of
 
 _TEACHING_COST = 1000
 
@@ -45,6 +47,8 @@ class Run:
         self._morphemes, self._rescoring = morphemes, rescoring
         self._meter = Meter(quiet=options.quiet)
         self._stages = Stages(options.workers, self._meter)
+        for kind, names in (("feature", options.features), ("parser", options.parsers)):
+            self._stages.registry |= {(kind, name): registered(kind, name) for name in names}
         found = read_sources(sources, self._corpora, morphemes, self._meter)
         self._sources = {name: self._stages.keep(own) for name, own in found.items()}
         self._source_files = source_files(sources, found)
@@ -123,15 +127,9 @@ class Run:
         rescoring = self._rescoring.dev_scores(model) if self._rescoring else {}
         return {name: round(score.f1, 2) for name, score in found.items()} | rescoring
 
-    def write_model(self, folder: Path, language: str, licence: str | None, compact: bool) -> None:
-        components = self._sources | (
-            self._phrases.components(self._stages) if self._phrases else {}
-        )
-        if self._dependencies:
-            components |= self._dependencies.components(self._stages, self._path_source())
-            components |= {} if self._phrases else self._dependencies.chunker(self._stages)
+    def _manifest(self, language: str, licence: str | None) -> storage.Manifest:
         alone = not (self._trees or self._source_files or self._morphemes or self._rescoring)
-        manifest: storage.Manifest = {
+        return {
             "rerank": version("rerank-parser"),
             "language": language,
             "licence": licence or (self._arcs.licence if alone and self._arcs else None),
@@ -145,6 +143,22 @@ class Run:
             "dev": {},
             "labels": self._dependencies.labels if self._dependencies else [],
         }
+
+    def fold_models(self) -> Iterator[tuple[Model, list[Sentence]]]:
+        """Each fold of the CoNLL-U, with a model that never saw it."""
+        assert self._dependencies
+        for paths, sentences in self._dependencies.fold_models(self._stages):
+            components = {name: load(path) for name, path in (self._sources | paths).items()}
+            yield Draft(self._manifest("x", None), components), sentences
+
+    def write_model(self, folder: Path, language: str, licence: str | None, compact: bool) -> None:
+        components = self._sources | (
+            self._phrases.components(self._stages) if self._phrases else {}
+        )
+        if self._dependencies:
+            components |= self._dependencies.components(self._stages, self._path_source())
+            components |= {} if self._phrases else self._dependencies.chunker(self._stages)
+        manifest = self._manifest(language, licence)
         if self._rescoring:
             components |= self._rescoring.components(self._stages, manifest, components)
         with storage.new_folder(folder, replace_model=True) as new:

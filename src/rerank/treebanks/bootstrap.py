@@ -8,7 +8,7 @@ SAMPLES = 2000
 
 
 def resampled_sums(counts: Array) -> Array:
-    """Sums [sample, column] of `counts` [sentence, column]. The samples depend only on their size."""
+    """Sums [sample, column] of `counts` [sentence, column]. The samples are always the same."""
     rng, size = np.random.default_rng(0), len(counts)
     draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(SAMPLES))
     return np.array([times @ counts for times in draws], float)

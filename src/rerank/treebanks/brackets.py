@@ -69,6 +69,20 @@ def tree_brackets(tree: PhraseTree, chains: dict[Chain, int]) -> Array:
     return _padded(rows, len(tree.words))
 
 
+def known_brackets(trees: Sequence[PhraseTree], chains: Sequence[Sequence[str]]) -> Array:
+    """For another parser's trees. A chain that `chains` lack is cut short, or else left out."""
+    numbers, found = {tuple(chain): number for number, chain in enumerate(chains)}, []
+    for tree in trees:
+        rows = []
+        for (start, end), chain in spans(tree).items():
+            heads = (categories(chain[:size]) for size in range(len(chain), 0, -1))
+            usual = USUAL_TOP if chain[:1] == (TOP,) else BARE
+            number = next((numbers[head] for head in heads if head in numbers), usual)
+            rows += [(start, end, number)] * (number != BARE or end - start == 1)
+        found.append(_padded(rows, len(tree.words)))
+    return np.concatenate(found)
+
+
 def phrases_of(rows: Iterable[tuple[int, int, Sequence[str]]]) -> list[Phrase]:
     """From the start, end and chain of each span."""
     ordered = sorted(rows, key=lambda row: (row[0], -row[1]))

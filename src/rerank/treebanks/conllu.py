@@ -1,7 +1,7 @@
 """Reading and writing CoNLL-U. CoNLL-X has the same ten columns and is read alike."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from unicodedata import normalize
 
@@ -21,8 +21,13 @@ def read_conllu(path: str | Path, *, trees: bool = True) -> list[Sentence]:
     return list(parse_conllu(read_lines(path), display_name(path), trees=trees))
 
 
-def parse_conllu(lines: Iterable[str], name: str, *, trees: bool = True) -> Iterator[Sentence]:
-    """Sentences in NFC, without the enhanced graph. HEAD is read, and checked, only if `trees`."""
+def parse_conllu(
+    lines: Iterable[str], name: str, *, trees: bool = True, partial: bool = False
+) -> Iterator[Sentence]:
+    """Sentences in NFC, without the enhanced graph. HEAD is read, and checked, only if `trees`.
+
+    If `partial`, some words may lack it.
+    """
     block: Block = []
     has_words = False
     for number, line in enumerate(lines, 1):
@@ -32,13 +37,13 @@ def parse_conllu(lines: Iterable[str], name: str, *, trees: bool = True) -> Iter
             block.append((number, line))
             has_words = has_words or line[0] != "#"
         elif has_words:
-            yield _sentence(block, name, trees)
+            yield _sentence(block, name, trees, partial)
             block, has_words = [], False
     if has_words:
-        yield _sentence(block, name, trees)
+        yield _sentence(block, name, trees, partial)
 
 
-def _sentence(block: Block, name: str, trees: bool) -> Sentence:
+def _sentence(block: Block, name: str, trees: bool, partial: bool) -> Sentence:
     sentence = Sentence([], place=f"{name}:{block[0][0]}")
     for number, line in block:
         try:
@@ -51,7 +56,7 @@ def _sentence(block: Block, name: str, trees: bool) -> Sentence:
         raise RerankError(
             f"{name}:{block[-1][0]}: the sentence ends before all its words are given"
         )
-    if fault := tree_fault([word.head for word in sentence.words]):
+    if fault := tree_fault([word.head for word in sentence.words], partial):
         raise RerankError(f"{sentence.line_of(sentence.words[fault[0] - 1])}: {fault[1]}")
     return sentence
 
@@ -89,18 +94,16 @@ def _add_line(sentence: Sentence, line: str, trees: bool) -> None:
         raise ValueError(f"ID is {key!r} where {expected} is due{hint}")
 
 
-def tree_fault(heads: list[int | None]) -> tuple[int, str] | None:
+def tree_fault(heads: Sequence[int | None], partial: bool = False) -> tuple[int, str] | None:
     """The id of a word that keeps these heads from being a tree, and why. No heads is no fault."""
-    known = [head for head in heads if head is not None]
-    if not known:
-        return None
-    if len(known) < len(heads):
+    if None in heads and not partial and any(head is not None for head in heads):
         return heads.index(None) + 1, "HEAD is missing, though other words of the sentence have one"
+    known = [head or 0 for head in heads]
     for word, head in enumerate(known, 1):
         if head > len(known):
             return word, f"HEAD {head} is past the sentence's last word, {len(known)}"
-    if known.count(0) > 1:
-        return known.index(0, known.index(0) + 1) + 1, "a second root in the sentence"
+    if heads.count(0) > 1:
+        return heads.index(0, heads.index(0) + 1) + 1, "a second root in the sentence"
     reached_from = [-1] + [0] * len(known)
     for start in range(1, len(known) + 1):
         word = start

@@ -1,5 +1,7 @@
 """The metrics of the CoNLL 2018 shared task, which align words by their characters."""
 
+import re
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from os.path import commonprefix
@@ -20,6 +22,8 @@ _UNIVERSAL_FEATURES = frozenset(
     Mood Tense Aspect Voice Evident Polarity Person Polite""".split()
 )
 
+_ARC_CHANCE = re.compile(r"(?:^|\|)ArcProb=(0\.\d+|1\.0+|[01])(?:\||$)")
+
 Span = tuple[int, int]
 
 
@@ -29,6 +33,15 @@ class Score(NamedTuple):
     precision: float
     recall: float
     f1: float
+
+
+class Verdict(NamedTuple):
+    """On a unit of the gold file, or on a unit that only the system has, which is wrong."""
+
+    sentence: int  # of the gold file
+    label: str
+    is_gold: bool
+    right: bool
 
 
 @dataclass(eq=False)
@@ -201,6 +214,38 @@ def _aligned(gold: Sequence[Sentence], system: Sequence[Sentence]) -> tuple[_Tex
 def word_pairs(gold: Sequence[Sentence], system: Sequence[Sentence]) -> list[tuple[Word, Word]]:
     """Each gold word that the system has too, with the system's."""
     return [(node.gold.word, node.word) for node in _aligned(gold, system)[1].nodes if node.gold]
+
+
+def word_verdicts(
+    gold: Sequence[Sentence], system: Sequence[Sentence], metric: str
+) -> list[Verdict]:
+    """By LAS, with a word's relation as its label; or by another metric, with its UPOS."""
+    (ours, theirs), key = _aligned(gold, system), _WORD_METRICS[metric]
+    right = {
+        n for own in theirs.nodes if own.gold and key(own) == key(own.gold) for n in (own, own.gold)
+    }
+    ends = [end for _, end in ours.sentences]
+    return [
+        Verdict(
+            min(bisect_right(ends, node.span[0]), len(ends) - 1),
+            node.relation if metric == "LAS" else node.word.upos,
+            text is ours,
+            node in right,
+        )
+        for text in (ours, theirs)
+        for node in text.nodes
+        if text is ours or node not in right
+    ]
+
+
+def arc_chances(gold: Sequence[Sentence], system: Sequence[Sentence]) -> list[tuple[float, bool]]:
+    """Each `ArcProb` in the system's MISC, and whether the arc is right."""
+    key = _WORD_METRICS["LAS"]
+    return [
+        (float(found[1]), bool(node.gold and key(node) == key(node.gold)))
+        for node in _aligned(gold, system)[1].nodes
+        if (found := _ARC_CHANCE.search(node.word.misc))
+    ]
 
 
 def score_sentences(

@@ -1,21 +1,25 @@
 """Results with their n-best trees, as JSON Lines, as CoNLL-U and in brackets."""
 
 import json
-from dataclasses import replace
 from typing import Any
 
 from rerank.errors import RerankError
 from rerank.treebanks.chunks import flat_tree, iob_tags
 from rerank.treebanks.conllu import format_conllu
 from rerank.treebanks.phrase_tree import PhraseTree
-from rerank.treebanks.sentence import BLANK, Alternative, Sentence, Word
+from rerank.treebanks.sentence import BLANK, Alternative, Sentence, Word, with_misc
 
 _FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "misc", "start", "end")
+_DRAWN = 20
 
 
 def _word(word: Word) -> dict[str, Any]:
     tags = [{**tag._asdict(), "probability": round(p, 4)} for tag, p in word.tags]
-    return {**{name: getattr(word, name) for name in _FIELDS}, "tags": tags}
+    record = {**{name: getattr(word, name) for name in _FIELDS}, "tags": tags}
+    for name in ("arc_probability", "tag_probability"):
+        if (chance := getattr(word, name)) is not None:
+            record[name] = round(chance, 4)
+    return record
 
 
 def _standing(tree: Alternative | PhraseTree) -> dict[str, Any]:
@@ -40,6 +44,8 @@ def format_jsonl(sentence: Sentence) -> str:
             for tree in sentence.nbest
         ],
     }
+    if sentence.confidence is not None:
+        record["confidence"] = float(f"{sentence.confidence:.4g}")
     if sentence.trees:
         record["trees"] = [{**_standing(tree), "tree": str(tree)} for tree in sentence.trees]
     if sentence.chunks is not None:
@@ -86,10 +92,10 @@ def format_nbest(sentence: Sentence) -> str:
                 f"# text = {sentence.comment('text')}",
             ]
         comments += [f"# rank = {tree.rank}", f"# probability = {tree.probability:.6g}"]
-        words = [
-            replace(word, head=head, deprel=deprel)
-            for word, head, deprel in zip(sentence.words, tree.heads, tree.deprels)
-        ]
+        words = sentence.with_tree(tree).words
+        for word, first in zip(words, sentence.words if tree.rank > 1 else ()):
+            if (word.head, word.deprel) != (first.head, first.deprel):
+                word.misc = with_misc(word.misc, ArcProb=None)
         blocks.append(format_conllu(Sentence(words, sentence.multiwords, comments)))
     return "".join(blocks)
 
@@ -114,3 +120,13 @@ class Document(list[Sentence]):
 
     def to_jsonl(self) -> str:
         return "".join(map(format_jsonl, self))
+
+    def to_nltk(self) -> list[Any]:
+        return [sentence.to_nltk() for sentence in self]
+
+    def to_networkx(self) -> list[Any]:
+        return [sentence.to_networkx() for sentence in self]
+
+    def _repr_html_(self) -> str:
+        drawn = (f'<div style="overflow-x:auto">{s.to_svg()}</div>' for s in self[:_DRAWN])
+        return "".join(drawn) + f"<p>and {len(self) - _DRAWN:,} more</p>" * (len(self) > _DRAWN)

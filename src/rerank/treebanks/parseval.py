@@ -1,5 +1,6 @@
 """Labelled bracket scores, as SPMRL's EVALB counts them, over spans of characters."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -7,7 +8,7 @@ from os.path import commonprefix
 
 from rerank.errors import RerankError
 from rerank.treebanks.chunks import chunks_of
-from rerank.treebanks.metrics import Score, score_counts
+from rerank.treebanks.metrics import Score, Verdict, score_counts
 from rerank.treebanks.phrase_tree import split_label, unescape
 from rerank.treebanks.ptb import WRAPPERS
 from rerank.treebanks.sentence import Sentence
@@ -72,6 +73,24 @@ def _offsets(gold: Sequence[Sentence], system: Sequence[Sentence]) -> tuple[list
     if offset < len(whole):
         raise differ(offset, f"the text ends after {system[-1].place}")
     return starts, offsets
+
+
+def bracket_verdicts(gold: Sequence[Sentence], system: Sequence[Sentence]) -> list[Verdict]:
+    starts, offsets = _offsets(gold, system)
+    wanted, given = (
+        Counter(unit for s, at in zip(*own) if s.words for unit in _units(s, at)["Brackets"])
+        for own in ((gold, starts), (system, offsets))
+    )
+    kinds = (
+        (wanted & given, True, True),
+        (wanted - given, True, False),
+        (given - wanted, False, False),
+    )
+    return [
+        Verdict(min(bisect_right(starts, start), len(gold)) - 1, label, is_gold, right)
+        for units, is_gold, right in kinds
+        for start, _, label in units.elements()
+    ]
 
 
 def score_trees(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Score]:

@@ -1,9 +1,12 @@
 """Phrase-structure trees, and the parts of their labels."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from rerank.treebanks import drawing, interop
 
 TOP = "ROOT"
 
@@ -92,6 +95,17 @@ class PhraseTree:
             for before, tag, word, after in zip(opening, self.tags, self.words, closing)
         )
         return f"({TOP} {' '.join(leaves)})"
+
+    def to_nltk(self) -> Any:
+        return interop.nltk_tree(str(self))
+
+    def to_svg(self, marked: Collection[int] = ()) -> str:
+        """The phrases with a `marked` index stand out."""
+        tags = [split_label(tag).category + split_label(tag).function for tag in self.tags]
+        return drawing.phrase_svg(list(map(unescape, self.words)), tags, self.phrases, marked)
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
 
 
 def _leaf(word: str) -> str:

@@ -111,11 +111,12 @@ def parse_ptb(lines: Iterable[str], name: str, *, gaps: bool = False) -> Iterato
     """A sentence for each tree, without traces and co-indices.
 
     With `gaps`, an empty tree gives a sentence of no words, and a blank line one of no tree.
+    An empty string stands for a line that was taken out.
     """
     reader, one_a_line = None, False
     for number, line in enumerate(lines, 1):
         tokens = _TOKEN.findall(normalize("NFC", line.lstrip("\ufeff")))
-        if gaps and not tokens and not reader:
+        if gaps and line and not tokens and not reader:
             yield Sentence([], place=f"{name}:{number}")
         # Where the trees are a line each, or indented, one that is open here was never closed.
         is_new = line.startswith("(") and (one_a_line or tokens[1:2] in _OUTER_STARTS)

@@ -2,17 +2,19 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from rerank.treebanks import drawing, interop
 from rerank.treebanks.phrase_tree import Phrase, PhraseTree
 
 BLANK = "_"
 ROOT = "root"
 MAX_WORDS = 1000
 """The longest sentence we take: the parsers' time is cubic in its length."""
+_ESCAPES = str.maketrans({"|": r"\p", "\\": r"\\", " ": r"\s"})
 
 
 class Tag(NamedTuple):
@@ -54,6 +56,8 @@ class Word:
     """The tagger's choice and its likeliest alternatives, with their probabilities."""
     gold: Tag | None = field(default=None, repr=False)
     """In the parsers' training data, the tag that the predicted one took the place of."""
+    arc_probability: float | None = None
+    tag_probability: float | None = None
 
     @property
     def tag(self) -> Tag:
@@ -107,6 +111,8 @@ class Sentence:
     description: dict[str, Vectors] = field(default_factory=dict, compare=False, repr=False)
     """By source, while the taggers and parsers work."""
     chunks: list[Phrase] | None = None
+    confidence: float | None = None
+    """The chance that all its arcs are right."""
 
     def __len__(self) -> int:
         return len(self.words)
@@ -127,6 +133,11 @@ class Sentence:
     def text(self) -> str:
         return "".join(token.form + " " * token.space_after for token in self.tokens()).rstrip(" ")
 
+    @property
+    def ranked(self) -> Sequence[Alternative | PhraseTree]:
+        """Its dependency trees, or else those of its phrase structure."""
+        return self.nbest or self.trees
+
     def comment(self, key: str) -> str | None:
         """The value of the comment `# key = value`."""
         for line in self.comments:
@@ -136,8 +147,39 @@ class Sentence:
         return None
 
     def line_of(self, word: Word) -> str:
-        """`file:line` of a word of a sentence that was read from CoNLL-U."""
+        """`file:line` of a word, or of its sentence unless that was read from CoNLL-U."""
+        if not self.lines:
+            return self.place or f"word {word.id}"
         return f"{self.place.rpartition(':')[0]}:{self.lines[word.id - 1]}"
+
+    def with_tree(self, tree: Alternative) -> "Sentence":
+        """A copy whose words have the arcs of one of `nbest`."""
+        arcs = zip(self.words, tree.heads, tree.deprels)
+        return replace(self, words=[replace(w, head=head, deprel=own) for w, head, own in arcs])
+
+    def to_conllu(self) -> str:
+        from rerank.treebanks.conllu import format_conllu
+
+        return format_conllu(self)
+
+    def to_nltk(self) -> Any:
+        """A `Tree` of its phrase structure if it has one, or else a `DependencyGraph`."""
+        return self.trees[0].to_nltk() if self.trees else interop.nltk_graph(self)
+
+    def to_networkx(self) -> Any:
+        """A `DiGraph` of its dependencies, or else of its phrases. Node 0 is the root."""
+        return interop.networkx_graph(self)
+
+    def to_svg(self, marked: Collection[int] = (), marked_tags: Collection[int] = ()) -> str:
+        """Its dependencies, or else its phrases. Word ids, or indices of phrases, mark a part."""
+        if self.trees and self.words[0].head is None:
+            return self.trees[0].to_svg(marked)
+        rows = ((w.form, w.xpos if w.upos == BLANK else w.upos, w.head, w.deprel) for w in self)
+        words, tags, heads, deprels = zip(*rows)
+        return drawing.dependency_svg(words, tags, heads, deprels, marked, marked_tags)
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
 
     def bare(self) -> "Sentence":
         """A copy that has the tokens, comments, MISC and description, and no annotation."""
@@ -191,11 +233,11 @@ def annotated_columns(sentences: list[Sentence]) -> frozenset[str]:
     return frozenset(column for column, count in least.items() if having(column) > count)
 
 
-def with_misc(misc: str, **values: str) -> str:
-    """A MISC column with these values first, in place of any of the same name."""
-    escapes = str.maketrans({"|": r"\p", "\\": r"\\", " ": r"\s"})
+def with_misc(misc: str, **values: str | None) -> str:
+    """A MISC column with these values first, in place of any of the same name. None removes."""
+    new = [f"{key}={text.translate(_ESCAPES)}" for key, text in values.items() if text is not None]
     kept = (own for own in misc.split("|") if own != BLANK and own.partition("=")[0] not in values)
-    return "|".join([*(f"{key}={text.translate(escapes)}" for key, text in values.items()), *kept])
+    return "|".join([*new, *kept]) or BLANK
 
 
 def universal(label: str) -> str:

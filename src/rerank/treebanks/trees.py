@@ -4,6 +4,7 @@ Words are numbered from 1; index 0 is the artificial root, whose head and label 
 """
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,29 @@ def label_set(treebanks: Sequence[Treebank]) -> list[str]:
     """`root`, then the relations between words that the treebanks have."""
     labels = {w.deprel for t in treebanks for w in words_of(t.sentences) if w.head}
     return [ROOT, *(sorted(labels - {ROOT}) or ["dep"])]
+
+
+def label_number(label: str, is_root: bool, labels: Sequence[str]) -> int:
+    """For a label that `labels` lack, one with the same universal relation, or else a stand-in."""
+    if is_root:
+        return ROOT_LABEL
+    if label != ROOT and label in labels:
+        return labels.index(label)
+    wanted = (universal(label), "dep")
+    like = (n for own in wanted for n, name in enumerate(labels) if n and universal(name) == own)
+    return next(like, 1)
+
+
+def trees_of(trees: Sequence[tuple[Sequence[int], Sequence[str]]], labels: Sequence[str]) -> Trees:
+    """From each tree's heads and relations, by `label_number`."""
+    number = cache(partial(label_number, labels=labels))
+    numbers = [[0, *map(number, deprels, (head == 0 for head in own))] for own, deprels in trees]
+    return Trees(np.array([[0, *own] for own, _ in trees], np.int32), np.array(numbers, np.int32))
+
+
+def annotated_trees(sentences: Sequence[Sentence], labels: Sequence[str]) -> Trees:
+    """Of sentences with the same words."""
+    return trees_of([([w.head or 0 for w in s], [w.deprel for w in s]) for s in sentences], labels)
 
 
 def gold_tree(sentence: Sentence, labels: dict[str, int]) -> Trees:

@@ -4,16 +4,20 @@ Only differences within a list matter, so every feature is relative to the list'
 to the parsers' favourites. None depends on how long the list is.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from math import isfinite
+from numbers import Real
 
 import numpy as np
 from scipy import sparse
 
+from rerank.errors import RerankError
 from rerank.features.candidates import paths, per_word, whole_tree
 from rerank.features.columns import Columns
 from rerank.features.parameters import Settings
-from rerank.features.templates import conjoin
+from rerank.features.templates import conjoin, stable_hash
 from rerank.kernels import Array
+from rerank.plugins import PREFIX, registered
 from rerank.treebanks.projection import project
 from rerank.treebanks.sentence import Sentence, universal
 from rerank.treebanks.trees import Candidates, Trees
@@ -51,8 +55,11 @@ class CandidateFeatures:
 
     def __init__(self, settings: Settings) -> None:
         labels, self._parsers = settings["labels"], settings["parsers"]
-        dense = whole_tree.column_groups(len(self._parsers))
-        self.columns = Columns(dense, settings["word_groups"], settings["bits"])
+        self._names = whole_tree.column_names(self._parsers)
+        self._plugins = {name: registered("feature", name) for name in settings.get("plugins", ())}
+        hashed = settings["word_groups"] | {name: [] for name in self._plugins}
+        self.columns = Columns([group for group, _ in self._names], hashed, settings["bits"])
+        self._labels = np.array(labels, object)
         self._unique = np.isin(labels, settings["unique_labels"])
         self._words = per_word.WordFeatures(
             per_word.compile_word_templates(self.columns.templates),
@@ -73,14 +80,61 @@ class CandidateFeatures:
             project(Trees(candidates.heads[best], candidates.labels[best]))[0]
         )
 
+    def _plugin_entries(self, sentence: Sentence, c: Candidates) -> tuple[Array, Array, Array]:
+        """Each feature has a group, in which the names of its values are hashed."""
+        trees, rows, columns, values = (
+            zip(c.heads[:, 1:].tolist(), self._labels[c.labels[:, 1:]].tolist()),
+            [],
+            [],
+            [],
+        )
+        for row, (heads, deprels) in enumerate(trees):
+            for name, feature in self._plugins.items():
+                found = feature(sentence, heads, deprels)
+                for key, value in found.items() if isinstance(found, Mapping) else [("", found)]:
+                    if not isinstance(value, Real | np.bool_) or not isfinite(value):
+                        raise RerankError(f"the feature {name} gave {value!r}, not a finite number")
+                    rows.append(row)
+                    columns.append(
+                        self.columns.firsts[name] + (stable_hash(str(key)) & self.columns.mask)
+                    )
+                    values.append(value)
+        return np.array(rows, np.int32), np.array(columns, np.int32), np.array(values, float)
+
+    def _entries(self, sentence: Sentence, c: Candidates) -> tuple[Array, ...]:
+        table, links = per_word.word_table(sentence), self._links(sentence, c)
+        own = per_word.word_entries(self._words, c, table, links)
+        if not self._plugins:
+            return own
+        return tuple(map(np.concatenate, zip(own, self._plugin_entries(sentence, c))))
+
+    def parts(
+        self, sentence: Sentence, c: Candidates, weights: Array
+    ) -> dict[tuple[str, str], Array]:
+        """Each tree's score by group and feature."""
+        parts: dict[tuple[str, str], Array] = {}
+        dense = whole_tree.tree_features(c, self._unique, self.columns.dense)
+        for name, own in zip(self._names, (dense * weights[: self.columns.dense]).T):
+            parts[name] = parts.get(name, 0) + own
+        table, links = per_word.word_table(sentence), self._links(sentence, c)
+        for template, offset in zip(self.columns.templates, self.columns.offsets[:, None]):
+            single = self._words._replace(
+                templates=per_word.compile_word_templates([template]), offsets=offset
+            )
+            rows, columns, values = per_word.word_entries(single, c, table, links)
+            name = str(self.columns.groups[offset[0]]), per_word.in_words(template)
+            parts[name] = np.bincount(rows, values * weights[columns], len(dense))
+        rows, columns, values = self._plugin_entries(sentence, c)
+        for group in self._plugins:
+            own = values * weights[columns] * (self.columns.groups[columns] == group)
+            parts["user", group.removeprefix(PREFIX)] = np.bincount(rows, own, len(dense))
+        return parts
+
     def matrix(
         self, sentences: Sequence[Sentence], lists: Sequence[Candidates]
     ) -> sparse.coo_array:
         """A row for each tree of each list."""
         return self.columns.matrix(
             [whole_tree.tree_features(c, self._unique, self.columns.dense) for c in lists],
-            [
-                per_word.word_entries(self._words, c, per_word.word_table(s), self._links(s, c))
-                for s, c in zip(sentences, lists)
-            ],
+            list(map(self._entries, sentences, lists)),
         )

@@ -33,6 +33,36 @@ _EXTRAS = (
 _HEAD, _LEFT, _RIGHT, _LABEL, _ABOVE, _FRAME, _TWINS, _CROSSING, _VOTES, _PATH, _STEPS = range(11)
 
 
+_MEANINGS = {
+    "d": "word's",
+    "h": "head's",
+    "l": "phrase's first",
+    "r": "phrase's last",
+    "l-1": "preceding",
+    "r+1": "following",
+    "upos": "tag",
+    "@label": "relation",
+    "@above": "head's relation",
+    "@frame": "own dependents",
+    "@twins": "both words' function words",
+    "@alike": "likeness to the head",
+    "@votes": "which parsers chose it",
+    "@steps": "path's length",
+    **{f"@{name}": f"agreement in {name}" for name in ("case", "number", "gender", "person")},
+}
+
+
+def in_words(template: str) -> str:
+    """
+    >>> in_words("d.Case @label")
+    "word's Case + relation"
+    """
+    atoms = (atom.split(".") for atom in template.split())
+    return " + ".join(
+        " ".join(_MEANINGS.get(own, own.lstrip("@")) for own in atom) for atom in atoms
+    )
+
+
 class WordFeatures(NamedTuple):
     templates: Templates
     offsets: Array  # [template]: the first column of its group

@@ -17,15 +17,19 @@ def unique_labels(sentences: Sequence[Sentence], labels: Sequence[str]) -> list[
     return [label for label in labels if label not in doubled]
 
 
-def column_groups(parsers: int) -> list[str]:
-    """The group of each column of `tree_features`."""
-    pairs = parsers * (parsers + 1) // 2
+def column_names(parsers: Sequence[str]) -> list[tuple[str, str]]:
+    """The group and the meaning of each column of `tree_features`."""
+    pairs = [f"{p} with {q}" for n, p in enumerate(parsers) for q in parsers[: n + 1]]
     return [
-        *["scores"] * (2 * parsers),
-        *["first"] * (2 * parsers),
-        *["products"] * (2 * pairs),
-        *["projectivity"] * 2,
-        "uniqueness",
+        *(("scores", f"{name}, {part}") for name in parsers for part in ("heads", "relations")),
+        *(
+            ("first", f"{name}, {part}")
+            for name in parsers
+            for part in ("its first tree", "by length")
+        ),
+        *(("products", pair) for pair in pairs for _ in range(2)),
+        *(("projectivity", name) for name in ("crossing arcs", "ill-nestedness")),
+        ("uniqueness", "a relation twice under one head"),
     ]
 
 

@@ -12,6 +12,7 @@ from rerank.kernels import Array
 from rerank.neural import training
 from rerank.neural.encoder import IMPOSSIBLE, load_network
 from rerank.neural.inputs import InputTable, length_batches
+from rerank.parsers.dependency.constraints import FREE, Constraint
 from rerank.parsers.dependency.network import Network
 from rerank.parsers.dependency.neural_training import train_neural
 from rerank.parsers.dependency.spanning import graph_of, k_best_trees
@@ -59,12 +60,34 @@ class NeuralChart:
         is_word = (positions > 0) & (positions <= lengths[:, None])
         return likely & is_word[:, :, None] & (batch.arcs > IMPOSSIBLE / 2)
 
+    def _constrain(self, batch: _Batch, likely: Array, constraints: Sequence[Constraint]) -> Tensor:
+        """Changes the `likely` arcs in place, and returns the given labels [row, word]."""
+        labels = np.full(likely.shape[:2], FREE)
+        for row, s in enumerate(batch.sentences):
+            given, size = constraints[s], self._lengths[s] + 1
+            own, labels[row, :size] = likely[row, :size, :size], given.labels
+            # One word may be the root, and any free word may depend on it: so a tree exists.
+            root = np.where(given.roots, batch.arcs[row, :size, 0].numpy(), -np.inf).argmax()
+            own[1:, root], own[root, root], own[root, 0] = True, False, True
+            own[:, 0] &= given.roots
+            fixed = np.flatnonzero(given.heads != FREE)
+            own[fixed] = False
+            own[fixed, given.heads[fixed]] = True
+        return torch.from_numpy(labels)
+
     @torch.inference_mode()
-    def nbest(self, count: int) -> list[Trees]:
+    def nbest(self, count: int, constraints: Sequence[Constraint] = ()) -> list[Trees]:
         lists = {}
         for batch in self._batches:
-            where = rows, dependents, heads = self._likely_arcs(batch, count).nonzero(as_tuple=True)
-            top = self._labels(batch, rows, heads, dependents).topk(min(_LABELS, self._own_labels))
+            likely = self._likely_arcs(batch, _MOST_HEADS if constraints else count)
+            given = self._constrain(batch, likely.numpy(), constraints) if constraints else None
+            where = rows, dependents, heads = likely.nonzero(as_tuple=True)
+            logs = self._labels(batch, rows, heads, dependents)
+            if given is not None:
+                wanted = given[rows, dependents][:, None]
+                others = (wanted != FREE) & (wanted != torch.arange(self._own_labels))
+                logs = logs.masked_fill(others, IMPOSSIBLE)
+            top = logs.topk(min(_LABELS, self._own_labels))
             arc, choice = (top.values > IMPOSSIBLE / 2).nonzero(as_tuple=True)
             scores = (batch.arcs[where][arc] + top.values[arc, choice]).numpy()
             labels = top.indices[arc, choice].int().numpy()
@@ -80,7 +103,8 @@ class NeuralChart:
         return [lists[s] for s in range(len(lists))]
 
     @torch.inference_mode()
-    def score(self, candidates: Sequence[Trees]) -> list[Array]:
+    def word_scores(self, candidates: Sequence[Trees]) -> list[Array]:
+        """For each sentence, log probabilities [tree, word, 2] of the head and of the label."""
         scores = {}
         for batch in self._batches:
             # Candidates share most arcs; each distinct one is labelled once.
@@ -95,10 +119,12 @@ class NeuralChart:
             labels = self._labels(batch, rows, heads, dependents).numpy()
             numbers = used.cumsum().reshape(used.shape) - 1
             for s, cell in zip(batch.sentences, cells):
-                arcs = batch.arcs.numpy()[cell].sum(1, dtype=float)
                 chosen = labels[numbers[cell], candidates[s].labels[:, 1:]]
-                scores[s] = np.column_stack([arcs, chosen.sum(1, dtype=float)])
+                scores[s] = np.stack([batch.arcs.numpy()[cell], chosen], -1)
         return [scores[s] for s in range(len(scores))]
+
+    def score(self, candidates: Sequence[Trees]) -> list[Array]:
+        return [own.sum(1, dtype=float) for own in self.word_scores(candidates)]
 
 
 class NeuralParser:

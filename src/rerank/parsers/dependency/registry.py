@@ -1,7 +1,9 @@
 """The dependency parsers, and which of them each preset runs."""
 
+from rerank import plugins
 from rerank.parsers.dependency.derived import GrammarParser, SpanParser
 from rerank.parsers.dependency.easy_first import EasyFirstParser
+from rerank.parsers.dependency.guests import PluginParser
 from rerank.parsers.dependency.interface import Parser
 from rerank.parsers.dependency.neural import NeuralParser
 from rerank.parsers.dependency.sparse import SparseParser
@@ -19,6 +21,10 @@ PRESETS = {
     "best": list(PARSERS),
 }
 """From the cheapest up. Each list starts with the one before it."""
+
+
+def parser_class(name: str) -> type[Parser]:
+    return PluginParser if name.startswith(plugins.PREFIX) else PARSERS[name]
 
 
 def served_presets(trained: str) -> list[str]:

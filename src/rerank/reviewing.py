@@ -1,0 +1,147 @@
+"""What a person should look at first: doubtful parses, and annotation that the model disputes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from rerank.confidence import logit
+from rerank.dependency_model import Request
+from rerank.kernels import Array
+from rerank.model import Model
+from rerank.treebanks.conllu import tree_fault
+from rerank.treebanks.sentence import BLANK, Sentence, Word, batches
+from rerank.treebanks.trees import Candidates, Trees, annotated_trees
+
+# Logistic weights, fitted on dev sets in which 2% of the arcs and of the tags were changed.
+ARC_WEIGHTS = np.array([0.2, 0.4, 0.3, 0.0, -4.5])
+TAG_WEIGHTS = np.array([0.8, 0.5, 0.5, -6.0])
+_UNLISTED = 0.003
+
+
+@dataclass(slots=True)
+class Finding:
+    """Of `kind` sentence, arc or tag. `doubt` is its chance of being wrong, and ranks it."""
+
+    kind: str
+    doubt: float
+    place: str
+    sent_id: str | None
+    text: str
+    word: int | None = None
+    form: str | None = None
+    given: dict[str, str | int] | None = None
+    proposed: dict[str, str | int] | None = None
+    sentence: Sentence = field(default_factory=lambda: Sentence([]), repr=False)
+    """As it was given or, for plain text, as it was parsed."""
+    evidence: Array | None = field(default=None, repr=False, compare=False)
+
+    def revised(self) -> Sentence:
+        """The sentence with the proposal in place."""
+        changes: dict[str, Any] = self.proposed or {}
+        words = [replace(w, **changes) if w.id == self.word else w for w in self.sentence]
+        return replace(self.sentence, words=words)
+
+    def as_json(self) -> dict[str, Any]:
+        names = ("kind", "doubt", "place", "sent_id", "text", "word", "form", "given", "proposed")
+        return {name: getattr(self, name) for name in names}
+
+
+def doubtful_sentences(parsed: Iterable[Sentence]) -> Iterator[Finding]:
+    for own in parsed:
+        weakest = min(own.words, key=lambda word: word.arc_probability or 0)
+        about = own.place, own.comment("sent_id"), own.text, weakest.id, weakest.form
+        arc = {"head": weakest.head or 0, "deprel": weakest.deprel}
+        yield Finding("sentence", 1 - (own.confidence or 0), *about, None, arc, own)  # type: ignore[arg-type]
+
+
+def _finding(
+    kind: str,
+    sentence: Sentence,
+    word: Word,
+    other: Word,
+    columns: Sequence[str],
+    evidence: Sequence[Any],
+) -> Finding:
+    values = np.array([*evidence, 1])
+    doubt = float(special.expit(values @ (ARC_WEIGHTS if kind == "arc" else TAG_WEIGHTS)))
+    given, proposed = ({name: getattr(own, name) for name in columns} for own in (word, other))
+    about = sentence.line_of(word), sentence.comment("sent_id"), sentence.text, word.id, word.form
+    return Finding(kind, doubt, *about, given, proposed, sentence, values)
+
+
+def _repairs(given: Trees, best: Trees) -> tuple[list[int], Trees]:
+    """The words in dispute, and the given tree followed by one for each with the word repaired.
+
+    Where that would be no tree, the words above it in the best tree are repaired too.
+    """
+    words = np.flatnonzero((given.heads != best.heads) | (given.labels != best.labels)).tolist()
+    heads, labels = (own.repeat(1 + len(words), 0) for own in given)
+    for row, word in enumerate(words, 1):
+        chain = [word]
+        while best.heads[0, chain[-1]]:
+            chain.append(int(best.heads[0, chain[-1]]))
+        for above in [*chain, int(given.heads[0, 1:].argmin()) + 1, *words]:
+            heads[row, above], labels[row, above] = best.heads[0, above], best.labels[0, above]
+            if not tree_fault(heads[row, 1:].tolist()):
+                break
+    return words, Trees(heads, labels)
+
+
+def _disputed_arcs(model: Model, given: list[Sentence], preset: str) -> Iterator[Finding]:
+    """The parsers see the given tags, and judge each arc within the rest of the given tree."""
+    half, labels = model.dependency_model, model.labels
+    tagged, reranker = half.tagged(given, preset, keep_tags=True), half.reranker(preset)
+    charts, parses = half.add_trees(tagged, given, Request(preset, confidence=True))
+    half.add_confidence(parses, preset)
+    own, best = ([annotated_trees([s], labels) for s in sentences] for sentences in (given, tagged))
+    disputed, repaired = zip(*map(_repairs, own, best))
+    lists = []
+    for parse, trees, *scores in zip(
+        parses, repaired, *(chart.score(repaired) for chart in charts)
+    ):
+        ranks = np.zeros((len(trees.heads), len(charts)), np.int32)
+        more = Candidates(trees.heads, trees.labels, np.stack(scores, 1), ranks)
+        lists.append(Candidates(*map(np.concatenate, zip(more, parse.candidates))))
+    rated, neural = half.rank(tagged, lists, reranker), half.neural(charts).word_scores(own)
+    for sentence, parse, words, rating, logs in zip(given, parses, disputed, rated, neural):
+        for row, number in enumerate(words, 1):
+            word, other = sentence.words[number - 1], parse.sentence.words[number - 1]
+            margin, (head, label) = rating[row] - rating[0], logs[0, number - 1].clip(-16)
+            evidence = np.clip(margin, -10, 20), -head - label, logit(other.arc_probability), -label
+            yield _finding("arc", sentence, word, other, ("head", "deprel"), evidence)
+
+
+def _disputed_tags(model: Model, given: list[Sentence], preset: str) -> Iterator[Finding]:
+    """In the columns that the sentences have."""
+    half, words = model.dependency_model, [word for sentence in given for word in sentence]
+    columns = [c for c in ("upos", "xpos", "feats") if any(getattr(w, c) != BLANK for w in words)]
+    parsed = half.parse(
+        given, Request(preset, int(model.has_dependencies), confidence=model.has_dependencies)
+    )
+
+    def values(tag: object) -> list[frozenset[str]]:
+        return [frozenset(getattr(tag, column).split("|")) for column in columns]
+
+    for sentence, own in zip(given, parsed):
+        for word, other in zip(sentence, own):
+            if word.upos != BLANK and values(word) != values(other):
+                chance = sum(p for tag, p in other.tags if values(tag) == values(word))
+                first = other.tags[0][1] if other.tags else 0
+                sure = logit(first if other.tag_probability is None else other.tag_probability)
+                evidence = sure, -np.log(max(chance, _UNLISTED)), word.upos != other.upos
+                yield _finding("tag", sentence, word, other, columns, evidence)
+
+
+def disputes(model: Model, sentences: Iterable[Sentence], preset: str | None) -> Iterator[Finding]:
+    """Every arc and tag of annotated sentences for which the model has another."""
+    for given in map(model.described, batches(sentences)):
+        found = list(_disputed_tags(model, given, model.preset(preset)))
+        with_trees = [sentence for sentence in given if sentence.words[0].head is not None]
+        if with_trees and model.has_dependencies:
+            found += _disputed_arcs(model, with_trees, model.preset(preset))
+        for sentence in given:
+            sentence.description = {}
+        yield from found
