@@ -9,7 +9,7 @@ GERMAN = $(BIN)/rerank train --lang de --train $(GSD)/train.conllu --dev $(GSD)/
 	--pretrain $(GSD)/pretrain.conllu.gz $(GSD)/morphology.conllu $(GSD)/pud.conllu \
 	--raw $(DATA)/raw/de_wikipedia.txt.gz --preset best --licence 'CC BY-SA 4.0'
 
-.PHONY: test lint german accuracy description bench phrases berkeley
+.PHONY: test lint german accuracy description bench phrases berkeley morphemes rescoring confidence
 
 # Naming the torch release lets pip take a CPU build that it has been pointed to.
 $(BIN)/.installed: pyproject.toml
@@ -48,11 +48,26 @@ phrases: $(BIN)/.installed
 berkeley: phrases
 	$(BIN)/python benchmarks/berkeley.py $(DATA)/trees build/models $(JAR)
 
-build/de.udpipe: | $(BIN)/.installed
-	mkdir -p build
+morphemes: $(BIN)/.installed
+	$(BIN)/python benchmarks/morphemes.py $(DATA) build/models
+
+$(BIN)/.bench: $(BIN)/.installed
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	touch $@
+
+build/lists/test.jsonl: | $(BIN)/.bench
+	$(BIN)/python benchmarks/recogniser.py $(DATA)/tagged/ru_morphorueval build/lists
+
+rescoring: build/lists/test.jsonl
+	$(BIN)/python benchmarks/rescoring.py $(DATA) build/lists build/models
+
+confidence: $(BIN)/.bench accuracy description
+	$(BIN)/python benchmarks/confidence.py $(DATA)/ud build/models
+	$(BIN)/python benchmarks/combining.py $(DATA)/ud build/models
+
+build/models/de_gsd.udpipe: | $(BIN)/.bench
+	mkdir -p build/models
 	$(BIN)/python benchmarks/udpipe_peer.py $@ $(GSD)/dev.conllu $(GSD)/train.conllu $(GSD)/pud.conllu
 
-bench: $(BIN)/.installed
-	$(BIN)/pip install --quiet --editable '.[bench]'
-	$(MAKE) build/de.udpipe
-	$(BIN)/python benchmarks/speed.py $(DATA) build/de.udpipe
+bench: build/models/de_gsd.udpipe
+	$(BIN)/python benchmarks/speed.py $(DATA) $<

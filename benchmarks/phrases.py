@@ -28,6 +28,9 @@ def figures(model, test):
         parsed = Path(scratch, "parsed.ptb")
         parsed.write_text(rerank.Document(model.annotate(model.read([test]))).to_ptb(), "utf-8")
         scores = rerank.evaluate(test, parsed)
+        chunked = model.annotate(model.read([test]), trees=False, chunks=True)
+        parsed.write_text(rerank.Document(chunked).to_brackets(), "utf-8")
+        steps["The chunker: Chunks"] = rerank.evaluate(test, parsed)["Chunks"]["f1"]
     return steps | {
         f"Reranked: {name}": scores[name]["f1"] for name in ("Functions", "Tags", "Exact")
     }

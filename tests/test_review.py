@@ -70,3 +70,9 @@ def test_explain_draws_and_marks(both, run, options):
     assert "* " in out
     assert "Why 1 and not 3" in out
     assert out.count("[bold]bakes") == 4
+
+
+@pytest.mark.parametrize("column", ["upos", "xpos", "feats", "deprel"])
+def test_a_column_that_the_file_lacks_is_no_dispute(model, tmp_path, column):
+    path = toy.write(tmp_path / "a.conllu", toy.treebank(20, without=[column]).sentences)
+    assert rerank.review(model, path) == []

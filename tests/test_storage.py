@@ -1,12 +1,16 @@
+import hashlib
 import json
 import shutil
 
 import numpy as np
 import pytest
+import safetensors.numpy
+import toy
 
 import rerank
 from rerank import storage
 from rerank.features.parameters import Parameters
+from rerank.taggers.crf_tagger import CrfTagger
 
 
 @pytest.mark.parametrize("shape", [(0,), (7,), (100, 77), (5000,)])
@@ -67,3 +71,22 @@ def test_a_model_is_not_replaced_with_other_files_in_its_folder(model, tmp_path)
     (folder / "notes.txt").touch()
     with pytest.raises(rerank.RerankError, match=r"notes\.txt"):
         storage.check_destination(folder, replace_model=True)
+
+
+def test_format_1_loads(model, tmp_path):
+    """It deflated nothing, had one tagger, and named no taggers."""
+    folder = shutil.copytree(model.folder, tmp_path / "copy")
+    manifest = {k: v for k, v in model.manifest.items() if not k.endswith("taggers")}
+    tagger = CrfTagger.train([toy.treebank(30)], CrfTagger.SETTINGS | {"bits": 12}, 1)
+    del tagger.settings["salient"], tagger.settings["weight"]
+    header = json.dumps({"settings": tagger.settings, "quantised": {}}).encode()
+    data = safetensors.numpy.save(tagger.arrays | {"/json": np.frombuffer(header, np.uint8)})
+    (folder / "tagger.safetensors").write_bytes(data)
+    newer = ("tagger_", "corrector_", "confidence_", "chunker")
+    components = {k: v for k, v in manifest["components"].items() if not k.startswith(newer)}
+    components["tagger"] = hashlib.sha256(data).hexdigest()
+    storage.write_manifest(folder, manifest | {"format": 1, "components": components})
+    old, text = rerank.load(folder), "Des bakes rimot dem tuvom."
+    assert old.parse(text).to_conllu() == model.parse(text).to_conllu()
+    with pytest.raises(rerank.RerankError, match="train it again"):
+        old.parse(text, confidence=True)

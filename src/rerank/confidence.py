@@ -17,7 +17,9 @@ from rerank.treebanks.sentence import Sentence, universal
 from rerank.treebanks.trees import Candidates
 
 _PENALTY = 3.0
-_SOFTER = 3.0
+_SOFTER, _LEAD, _LABELS = 3.0, 8.0, 64
+_LEAST_SCALE = 0.1
+_KNOTS = np.arange(4.0)
 
 
 class Parse(NamedTuple):
@@ -47,7 +49,9 @@ def _arc_features(parse: Parse) -> Array:
     same = attached & (candidates.labels[:, 1:] == candidates.labels[best, 1:])
     listed, softer = special.softmax(scores), special.softmax(scores / _SOFTER)
     favourites, sure = favourite_trees(candidates.ranks), np.exp(neural.sum(1))
-    tags = _tag_chances(sentence)[:, 0]
+    tags, totals = _tag_chances(sentence)[:, 0], np.column_stack([scores, candidates.scores.sum(2)])
+    # For the reranker and each parser, the lead over the best tree with another arc.
+    leads = np.where(same[:, :, None], np.inf, (totals[best] - totals)[:, None]).min(0)
     chances = [sure, listed @ same, softer @ same, softer @ attached, *np.exp(neural.T), tags]
     return np.column_stack(
         [
@@ -58,8 +62,16 @@ def _arc_features(parse: Parse) -> Array:
             *(np.full(size, own) for own in (sure.mean(), np.log(size))),
             np.log(np.abs(heads - np.arange(1, size + 1)) * (heads > 0) + 1),
             [word.upos == "PUNCT" for word in sentence],
+            *(same.all(0), np.tanh(leads / _LEAD)),
+            _LEAST_SCALE * np.eye(_LABELS)[candidates.labels[best, 1:] % _LABELS],
         ]
     )
+
+
+def _bent(arcs: Array) -> Array:
+    """For a second model, which bends the first's log odds where a straight line does not fit."""
+    odds = logit(arcs, 1e-6)
+    return np.column_stack([odds, np.maximum(odds[:, None] - _KNOTS, 0)])
 
 
 def _tag_features(parse: Parse, arcs: Array) -> Array:
@@ -86,7 +98,7 @@ def logistic_loss(
 def _fit(features: Sequence[Array], right: Sequence[Sequence[bool]]) -> Array:
     """The first feature is the uncalibrated log odds, which stand where the data says little."""
     table = np.vstack(features)
-    means, scales = table.mean(0), np.maximum(table.std(0), 0.1)
+    means, scales = table.mean(0), np.maximum(table.std(0), _LEAST_SCALE)
     data = (table - means) / scales, table[:, 0], np.concatenate(right)
     found = optimize.minimize(logistic_loss, np.zeros(len(means) + 1), data, "L-BFGS-B", jac=True).x
     weights = np.append(found[:-1] / scales, found[-1] - found[:-1] @ (means / scales))
@@ -100,7 +112,7 @@ def _predict(features: Array, weights: Array) -> Array:
 
 def add_confidence(parse: Parse, parameters: Parameters) -> None:
     weights, sentence = parameters.arrays, parse.sentence
-    arcs = _predict(_arc_features(parse), weights["arcs"])
+    arcs = _predict(_bent(_predict(_arc_features(parse), weights["arcs"])), weights["bends"])
     tags = _predict(_tag_features(parse, arcs), weights["tags"])
     whole = _predict(_sentence_features(parse, arcs), weights["sentences"])[0]
     sentence.confidence = float(min(whole, arcs.min()))
@@ -121,9 +133,12 @@ def train_confidence(
     ]
     features = list(map(_arc_features, parses))
     weights = _fit(features, right)
-    arcs = [_predict(own, weights) for own in features]
+    bent = [_bent(_predict(own, weights)) for own in features]
+    bends = _fit(bent, right)
+    arcs = [_predict(own, bends) for own in bent]
     arrays = {
         "arcs": weights,
+        "bends": bends,
         "tags": _fit(list(map(_tag_features, parses, arcs)), tags_right),
         "sentences": _fit(list(map(_sentence_features, parses, arcs)), [[all(r)] for r in right]),
     }

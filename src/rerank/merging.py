@@ -10,6 +10,8 @@ from rerank.kernels import Array
 from rerank.parsers.dependency.interface import Chart
 from rerank.treebanks.trees import Candidates, Trees
 
+_MOST_GRAFTS = 300  # only a sentence of hundreds of words has more
+
 
 class _Pool:
     """The distinct trees of one sentence, in order of appearance."""
@@ -50,6 +52,7 @@ def _score(charts: Sequence[Chart], pools: Sequence[_Pool]) -> None:
 
 def _cross(charts: Sequence[Chart], pools: Sequence[_Pool], count: int) -> None:
     grafts = [crossover.grafts(pool.trees(), int(pool.sums().argmax())) for pool in pools]
+    grafts = [Trees(heads[:_MOST_GRAFTS], labels[:_MOST_GRAFTS]) for heads, labels in grafts]
     numbers = list(map(_Pool.add, pools, grafts))
     _score(charts, pools)
     for pool, grafted, own in zip(pools, grafts, numbers):

@@ -12,13 +12,15 @@ from rerank.dependency_model import Request
 from rerank.kernels import Array
 from rerank.model import Model
 from rerank.treebanks.conllu import tree_fault
-from rerank.treebanks.sentence import BLANK, Sentence, Word, batches
+from rerank.treebanks.sentence import BLANK, Sentence, Tag, Word, annotated_columns, batches
 from rerank.treebanks.trees import Candidates, Trees, annotated_trees
 
-# Logistic weights, fitted on dev sets in which 2% of the arcs and of the tags were changed.
-ARC_WEIGHTS = np.array([0.2, 0.4, 0.3, 0.0, -4.5])
-TAG_WEIGHTS = np.array([0.8, 0.5, 0.5, -6.0])
+# Logistic weights, fitted on dev sets in which 2% of the arcs or of the tags were changed. The
+# last is the bias; that of tags is set lower, as if their errors were half as common.
+_ARC_WEIGHTS = np.array([0.59, 0.02, 0.46, 0.15, -5.3])
+_TAG_WEIGHTS = np.array([0.6, 0.66, 1.4, -7.5])
 _UNLISTED = 0.003
+_MOST_DISPUTES = 100
 
 
 @dataclass(slots=True)
@@ -66,7 +68,7 @@ def _finding(
     evidence: Sequence[Any],
 ) -> Finding:
     values = np.array([*evidence, 1])
-    doubt = float(special.expit(values @ (ARC_WEIGHTS if kind == "arc" else TAG_WEIGHTS)))
+    doubt = float(special.expit(values @ (_ARC_WEIGHTS if kind == "arc" else _TAG_WEIGHTS)))
     given, proposed = ({name: getattr(own, name) for name in columns} for own in (word, other))
     about = sentence.line_of(word), sentence.comment("sent_id"), sentence.text, word.id, word.form
     return Finding(kind, doubt, *about, given, proposed, sentence, values)
@@ -75,16 +77,17 @@ def _finding(
 def _repairs(given: Trees, best: Trees) -> tuple[list[int], Trees]:
     """The words in dispute, and the given tree followed by one for each with the word repaired.
 
-    Where that would be no tree, the words above it in the best tree are repaired too.
+    Where that would be no tree, the words above it are repaired too, and at last all.
     """
-    words = np.flatnonzero((given.heads != best.heads) | (given.labels != best.labels)).tolist()
+    differs = (given.heads != best.heads) | (given.labels != best.labels)
+    words, root = np.flatnonzero(differs)[:_MOST_DISPUTES].tolist(), given.heads[0, 1:].argmin() + 1
     heads, labels = (own.repeat(1 + len(words), 0) for own in given)
     for row, word in enumerate(words, 1):
-        chain = [word]
-        while best.heads[0, chain[-1]]:
-            chain.append(int(best.heads[0, chain[-1]]))
-        for above in [*chain, int(given.heads[0, 1:].argmin()) + 1, *words]:
-            heads[row, above], labels[row, above] = best.heads[0, above], best.labels[0, above]
+        path = [word]
+        while best.heads[0, path[-1]]:
+            path.append(int(best.heads[0, path[-1]]))
+        for taken in (path[:1], path[:2], [*path, root], differs[0]):
+            heads[row, taken], labels[row, taken] = best.heads[0, taken], best.labels[0, taken]
             if not tree_fault(heads[row, 1:].tolist()):
                 break
     return words, Trees(heads, labels)
@@ -97,6 +100,9 @@ def _disputed_arcs(model: Model, given: list[Sentence], preset: str) -> Iterator
     charts, parses = half.add_trees(tagged, given, Request(preset, confidence=True))
     half.add_confidence(parses, preset)
     own, best = ([annotated_trees([s], labels) for s in sentences] for sentences in (given, tagged))
+    for sentence, ours, theirs in zip(given, best, own):  # a missing relation is no dispute
+        unlabelled = np.array([False, *(word.deprel == BLANK for word in sentence)])
+        np.copyto(theirs.labels, ours.labels, where=unlabelled & (ours.heads * theirs.heads > 0))
     disputed, repaired = zip(*map(_repairs, own, best))
     lists = []
     for parse, trees, *scores in zip(
@@ -115,12 +121,14 @@ def _disputed_arcs(model: Model, given: list[Sentence], preset: str) -> Iterator
 
 
 def _disputed_tags(model: Model, given: list[Sentence], preset: str) -> Iterator[Finding]:
-    """In the columns that the sentences have."""
-    half, words = model.dependency_model, [word for sentence in given for word in sentence]
-    columns = [c for c in ("upos", "xpos", "feats") if any(getattr(w, c) != BLANK for w in words)]
+    """In the columns that both the sentences and the model have."""
+    half = model.dependency_model
     parsed = half.parse(
         given, Request(preset, int(model.has_dependencies), confidence=model.has_dependencies)
     )
+
+    shared = annotated_columns(given) & annotated_columns(parsed)
+    columns = [column for column in Tag._fields if column in shared]
 
     def values(tag: object) -> list[frozenset[str]]:
         return [frozenset(getattr(tag, column).split("|")) for column in columns]

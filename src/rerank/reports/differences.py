@@ -33,6 +33,13 @@ def differing(sentence: Sentence, other: Sentence) -> set[int]:
     return {a.id for a, b in zip(sentence, other) if (a.head, a.deprel) != (b.head, b.deprel)}
 
 
+def contested(trees: list[Sentence]) -> list[set[int]]:
+    """Where the first differs from any other, and where each other differs from the first."""
+    first, *others = trees
+    anywhere = set[int]().union(*(differing(first, other) for other in others))
+    return [anywhere, *(differing(other, first) for other in others)]
+
+
 def arc_rows(sentence: Sentence) -> list[str]:
     """A row of box-drawing characters for each word, which is to its left.
 

@@ -5,7 +5,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rerank.explaining import Explanation
-from rerank.reports.differences import arc_rows, candidates, differing
+from rerank.reports.differences import arc_rows, candidates, contested
 from rerank.reports.terminal import console, print_table, printable
 from rerank.treebanks.sentence import Sentence
 
@@ -41,13 +41,13 @@ def _phrases(sentence: Sentence, marked: set[int], table: Table) -> None:
 
 def print_explanation(explanation: Explanation) -> None:
     sentence, tables = explanation.sentence, []
-    trees, standings = candidates(sentence), sentence.ranked
-    for rank, (tree, standing) in enumerate(zip(trees, standings), 1):
-        marked = set[int]().union(
-            *(differing(tree, own) for own in (trees if rank == 1 else trees[:1]))
-        )
+    trees = candidates(sentence)
+    for tree, standing, marked in zip(trees, sentence.ranked, contested(trees)):
         table = Table.grid(padding=(0, 1))
-        table.title, table.title_justify = f"  {rank}: p = {standing.probability:.3f}", "left"
+        table.title, table.title_justify = (
+            f"  {standing.rank}: p = {standing.probability:.3f}",
+            "left",
+        )
         (_dependencies if sentence.nbest else _phrases)(tree, marked, table)
         tables.append(table)
     console().print(printable(sentence.text) + "\n")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rerank.reports import charts
-from rerank.reports.differences import candidates, differing
+from rerank.reports.differences import candidates, contested, differing
 from rerank.reports.terminal import STEPS, analysis_text, verdict_text
 from rerank.treebanks.drawing import as_text, is_leftward
 from rerank.treebanks.sentence import Sentence
@@ -22,8 +22,8 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-
 td, th { padding: .1em .8em; text-align: right; border-bottom: 1px solid #eee }
 td:first-child, th:first-child { text-align: left; padding-left: 0 }
 .row { display: flex; flex-wrap: wrap; gap: 1em 3em; align-items: flex-start }
-.row > *, figure > div { max-width: 100%; overflow-x: auto } figure { margin: .6em 0 }
-figcaption, p.note { color: #666; font-size: .9em }
+.row > *, figure { max-width: 100%; overflow-x: auto } figure { margin: .6em 0 }
+p.note { color: #666; font-size: .9em } figure p { margin: .4em 0 0 } svg { display: block }
 """
 _EXAMPLES, _REASONS = 12, 10
 
@@ -61,19 +61,17 @@ def _heading(sentence: Sentence) -> str:
     return f'<h3 dir="auto">{as_text(sentence.text)}</h3>'
 
 
-def _figure(caption: str, drawing: str, sentence: Sentence) -> str:
-    """Text from the right also scrolls from there."""
+def _figure(sentence: Sentence, *drawings: tuple[str, str]) -> str:
+    """Each drawing has a caption. They scroll together, from the side that the text starts on."""
     side = "rtl" if is_leftward([word.form for word in sentence]) else "ltr"
-    legend = f"<figcaption>{as_text(caption)}</figcaption>"
-    return f'<figure>{legend}<div dir="{side}">{drawing}</div></figure>'
+    parts = (f'<p class="note"><bdi>{as_text(caption)}</bdi></p>{svg}' for caption, svg in drawings)
+    return f'<figure dir="{side}">{"".join(parts)}</figure>'
 
 
-def _pair(names: tuple[str, str], a: Sentence, b: Sentence) -> list[str]:
-    tags = {x.id for x, y in zip(a, b) if x.upos != y.upos and not a.trees}
-    return [
-        _figure(name, own.to_svg(differing(own, other), tags), own)
-        for name, own, other in zip(names, (a, b), (b, a))
-    ]
+def _pair(gold: Sentence, system: Sentence) -> str:
+    tags = {a.id for a, b in zip(gold, system) if a.upos != b.upos and not gold.trees}
+    sides = ("Gold", gold, system), ("System", system, gold)
+    return _figure(gold, *((name, a.to_svg(differing(a, b), tags)) for name, a, b in sides))
 
 
 def _errors(details: Report) -> list[str]:
@@ -105,7 +103,7 @@ def _errors(details: Report) -> list[str]:
         note = f"{len(pairs)} of the {len(details['flawed'])} flawed sentences, errors marked."
         parts.append(_section("Trees", note))
     for gold, system in pairs:
-        parts += [_heading(gold), *_pair(("Gold", "System"), gold, system)]
+        parts += [_heading(gold), _pair(gold, system)]
     return parts
 
 
@@ -143,41 +141,40 @@ def oracle_page(title: str, report: Report, details: Report) -> str:
     return _page(title, [*parts, *_errors(details)])
 
 
+def _finding(own: "Finding") -> str:
+    sentence = own.sentence
+    if own.given is None:
+        weak = {word.id for word in sentence if (word.arc_probability or 0) < 0.5}
+        return _figure(sentence, ("Arcs less likely than not are marked", sentence.to_svg(weak)))
+    marks = ({own.word or 0}, ()) if own.kind == "arc" else ((), {own.word or 0})
+    sides = ("Given", own.given, sentence), ("Proposed", own.proposed or {}, own.revised())
+    drawings = (
+        (f"{name} for word {own.word}: {analysis_text(values)}", drawn.to_svg(*marks))
+        for name, values, drawn in sides
+    )
+    return _figure(sentence, *drawings)
+
+
 def review_page(title: str, findings: Sequence["Finding"]) -> str:
     parts = []
     for number, own in enumerate(findings, 1):
-        about = f"{number}. {own.kind}, doubt {own.doubt:.2f}"
-        sentence, where = own.sentence, ", ".join(filter(None, [own.place, own.sent_id]))
-        parts += [_section(about, where), _heading(sentence)]
-        if own.given is None:
-            weak = {word.id for word in sentence if (word.arc_probability or 0) < 0.5}
-            parts.append(
-                _figure("Arcs less likely than not are marked", sentence.to_svg(weak), sentence)
-            )
-            continue
-        marks = ({own.word or 0}, ()) if own.kind == "arc" else ((), {own.word or 0})
-        for name, values, drawn in (
-            ("Given", own.given, sentence),
-            ("Proposed", own.proposed, own.revised()),
-        ):
-            caption = f"{name} for word {own.word}: {analysis_text(values or {})}"
-            parts.append(_figure(caption, drawn.to_svg(*marks), sentence))
+        where = ", sentence ".join(filter(None, [own.place, own.sent_id]))
+        parts.append(_section(f"{number}. {own.kind}, doubt {own.doubt:.2f}", where))
+        parts += [_heading(own.sentence), _finding(own)]
     return _page(title, parts or ["<p>The model disputes nothing.</p>"])
 
 
 def explain_page(title: str, explanations: Sequence["Explanation"]) -> str:
     parts = []
     for explanation in explanations:
-        sentence = explanation.sentence
-        (first, *others), chances = candidates(sentence), sentence.ranked
-        contested = set[int]().union(*(differing(first, other) for other in others))
-        parts.append(f'<h2 dir="auto">{as_text(sentence.text)}</h2>')
-        caption = f"Tree 1, probability {chances[0].probability:.3f}"
-        parts.append(_figure(caption, first.to_svg(contested), sentence))
-        for rank, (other, reasons) in enumerate(zip(others, explanation.reasons), 2):
-            caption = f"Tree {rank}, probability {chances[rank - 1].probability:.3f}"
-            parts.append(_figure(caption, other.to_svg(differing(other, first)), sentence))
+        sentence, trees = explanation.sentence, candidates(explanation.sentence)
+        drawings = (
+            (f"Tree {own.rank}, probability {own.probability:.3f}", tree.to_svg(marked))
+            for own, tree, marked in zip(sentence.ranked, trees, contested(trees))
+        )
+        parts += [f'<h2 dir="auto">{as_text(sentence.text)}</h2>', _figure(sentence, *drawings)]
+        for rank, reasons in enumerate(explanation.reasons, 2):
             weights = {f"{own.group}: {own.feature}": own.weight for own in reasons[:_REASONS]}
             caption = f"Log odds for tree 1 against tree {rank}"
-            parts.append(_figure(caption, charts.bars(weights, caption, "+.2f"), Sentence([])))
+            parts.append(_figure(Sentence([]), (caption, charts.bars(weights, caption, "+.2f"))))
     return _page(title, parts)

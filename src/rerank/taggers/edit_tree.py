@@ -14,6 +14,10 @@ def edit_tree(form: str, lemma: str, depth: int = 0) -> EditTree:
     >>> edit_tree("gemacht", "machen")
     (2, 1, ('ge', ''), ('t', 'en'))
     """
+    if not (form and lemma):
+        return (form, lemma)
+    if form == lemma and depth < _DEEPEST:
+        return (0, 0, ("", ""), ("", ""))
     start, lemma_start, size = SequenceMatcher(None, form, lemma).find_longest_match()
     if not size or depth == _DEEPEST:
         return (form, lemma)

@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice, repeat
 
 import numpy as np
 
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.templates import conjoin, stable_hash
-from rerank.taggers.chooser import Choices, Chooser, Lesson, listed_choices, train_chooser
+from rerank.kernels import Array
+from rerank.taggers.chooser import Choices, Chooser, Lesson, train_chooser
 from rerank.taggers.edit_tree import EditTree, apply_tree, edit_tree, from_json
 from rerank.taggers.morphemes.letters import VOWELS
 
@@ -56,7 +57,7 @@ def _context(word: Morphs, i: int) -> list[int]:
         *(morph, f"{i > 0}{bool(following)}", vowel, morph[-1:], morph[-2:], morph[-3:]),
         *(following, following[:1], following[:2], second, last, last[-1:], last[-2:]),
     )
-    return list(map(stable_hash, values))
+    return list(map(_hash, values))
 
 
 class _Options:
@@ -67,35 +68,44 @@ class _Options:
         self._known = Counter[str]()
         for forms in self._pairs.values():
             self._known.update(forms)
-        self._forms = lru_cache(100_000)(self._candidates)
+        self._hashes = [stable_hash(repr(tree)) for tree in self._trees]
+        self._options = lru_cache(100_000)(self._options_of)
 
-    def _candidates(self, morph: str) -> dict[str, int]:
-        """Each with the hash of its edit tree."""
-        numbers = dict.fromkeys(n for key in _keys(morph) for n in self._endings.get(key, ()))
-        made = (apply_tree(self._trees[number], morph) for number in numbers)
-        forms = dict.fromkeys([morph, *self._pairs.get(morph, ()), *filter(None, made)])
-        return {form: stable_hash(repr(edit_tree(morph, form))) for form in forms}
+    def _forms(self, morph: str) -> dict[str, int]:
+        """The candidates, each with the hash of an edit tree that makes it."""
+        seen = (morph, *self._pairs.get(morph, ()))
+        forms = {form: stable_hash(repr(edit_tree(morph, form))) for form in seen}
+        for number in dict.fromkeys(n for key in _keys(morph) for n in self._endings.get(key, ())):
+            if form := apply_tree(self._trees[number], morph):
+                forms.setdefault(form, self._hashes[number])
+        return forms
+
+    def _options_of(self, morph: str, answer: str | None) -> tuple[list[str], Array]:
+        """The counts leave out the `answer`, so that a training word looks new."""
+        seen, forms, rows = self._pairs.get(morph, {}), self._forms(morph), []
+        total = sum(seen.values()) - bool(answer)
+        for form, tree in forms.items():
+            pair, known = (
+                seen.get(form, 0) - (form == answer),
+                self._known.get(form, 0) - (form == answer),
+            )
+            share = 5 * pair // total if total else 6
+            rows.append((tree, _hash(form), _grade(pair), _grade(known), share, _hash(form[-2:])))
+        return list(forms), np.array(rows, np.uint32)
 
     def choices(
         self, words: Sequence[Morphs], answers: Sequence[Morphs] = ()
     ) -> tuple[list[list[str]], Choices]:
-        """A choice a morph. The counts leave out the `answers`, so that training words look new."""
-        contexts, candidates, options = [], [], []
-        for w, word in enumerate(words):
-            for i, morph in enumerate(word):
-                seen, own = self._pairs.get(morph, {}), answers[w][i] if answers else None
-                total, rows = sum(seen.values()) - bool(answers), []
-                for form, tree in self._forms(morph).items():
-                    pair, known = (
-                        n - (form == own) for n in (seen.get(form, 0), self._known[form])
-                    )
-                    share = 5 * pair // total if total else 6
-                    grades = _grade(pair), _grade(known), share
-                    rows.append((tree, _hash(form), *grades, _hash(form[-2:])))
-                contexts.append(_context(word, i))
-                candidates.append(list(self._forms(morph)))
-                options.append(rows)
-        return candidates, listed_choices(np.array(contexts), options, len(options[0][0]))
+        """A choice a morph."""
+        wanted = chain.from_iterable(answers) if answers else repeat(None)
+        forms, options = zip(*map(self._options, chain.from_iterable(words), wanted))
+        contexts = np.array(
+            [_context(word, i) for word in words for i in range(len(word))], np.uint32
+        )
+        starts = np.cumsum([0, *map(len, forms)])
+        return list(forms), Choices(
+            contexts, np.arange(len(forms)), np.concatenate(options), starts
+        )
 
 
 class Alternation:
