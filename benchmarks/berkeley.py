@@ -1,6 +1,6 @@
 """Training time and words per second on one core, beside the Berkeley parser.
 
-python benchmarks/berkeley.py TREES_FOLDER MODELS_FOLDER BERKELEY_JAR
+python benchmarks/berkeley.py TREES_FOLDER MODELS_FOLDER BERKELEY_JAR [TREEBANK...]
 """
 
 import os
@@ -97,9 +97,9 @@ def speeds(jar, grammar, model, test, output):
     return {name: test.size / median(runs) for name, runs in seconds.items()}
 
 
-def main(data, models, jar):
+def main(data, models, jar, *treebanks):
     columns, accuracy = {}, {}
-    for name in TREEBANKS:
+    for name in treebanks or TREEBANKS:
         test = Path(data, name, "test.ptb")
         with tempfile.TemporaryDirectory() as scratch:
             grammar, output = Path(scratch, "peer.gr"), Path(scratch, "parsed.ptb")

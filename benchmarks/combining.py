@@ -13,6 +13,7 @@ from tables import print_rows
 import rerank
 from rerank.treebanks.conllu import read_conllu
 from rerank.treebanks.metrics import score_sentences
+from rerank.treebanks.nbest_files import read_lists
 
 
 def udpipe(folder, models):
@@ -24,8 +25,12 @@ def udpipe(folder, models):
     return lambda gold: parse(rerank.Document(s.bare() for s in gold).to_conllu(), "conllu")
 
 
-def ours(model, preset):
-    return lambda gold: rerank.Document(model.annotate(gold, preset=preset)).to_conllu()
+def ours(model, preset, nbest=1):
+    def parse(gold):
+        parsed = rerank.Document(model.annotate(gold, preset=preset, nbest=nbest))
+        return parsed.to_conllu(nbest=nbest > 1)
+
+    return parse
 
 
 def sources(folder, models):
@@ -37,6 +42,7 @@ def sources(folder, models):
         if not out.exists():
             rerank.train(folder.name[:2], folder, seed=2, folds=2, out=out)
         yield "another seed", ours(rerank.load(out), "balanced")
+        yield "another seed, 10-best", ours(rerank.load(out), "balanced", 10)
 
 
 def rows(folder, models, split):
@@ -55,7 +61,13 @@ def rows(folder, models, split):
                 path.write_text(parse(read_conllu(folder / f"{own}.conllu")), "utf-8")
         lessons = {"gold": folder / "dev.conllu", "on_gold": files["dev"]}
         combined = (las(rerank.combine(model, files[split], **own)) for own in ({}, lessons))
-        yield [f"`{folder.name}`", name, alone, las(read_conllu(files[split])), *combined]
+        yield [
+            f"`{folder.name}`",
+            name,
+            alone,
+            las(own[0] for own in read_lists(files[split])),
+            *combined,
+        ]
 
 
 def main(data, models, split="test", *treebanks):

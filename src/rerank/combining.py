@@ -20,8 +20,8 @@ from rerank.treebanks.nbest_files import Listed
 from rerank.treebanks.sentence import Sentence, batches, universal
 from rerank.treebanks.trees import Candidates, Trees, annotated_trees
 
-_MOST_TRUST, _LEAST_TRUST, _LEEWAY = 1.0, 0.1, 0.15
-_PENALTY = 3.0
+_MOST_TRUST, _LEAST_TRUST, _LEEWAY = 0.25, 0.05, 0.2
+_PENALTY = 1.0
 _PARSER_SCALE = 3.0  # roughly the parsers' summed scores over the reranker's
 _PHRASES = 10
 
@@ -157,8 +157,10 @@ class Combiner:
         else:
             rates = shared / words
         own_rate = self._model.manifest["dev"].get("Brackets" if self._phrases else "LAS", 80) / 100
-        trusts = _MOST_TRUST * np.clip(1 - (own_rate - rates) / _LEEWAY, _LEAST_TRUST, 1)
-        return np.append(1, np.outer(trusts, [1, 1, 0]))
+        trusts = np.clip(
+            _MOST_TRUST * (1 - (own_rate - rates) / _LEEWAY), _LEAST_TRUST, _MOST_TRUST
+        )
+        return np.append(1, np.outer(trusts, [1, 1, 2]))
 
     def learn(self, gold: Sequence[Sentence], rows: Sequence[Row]) -> None:
         """From the sources' output on gold sentences. The crossovers follow the weights: twice."""
@@ -177,7 +179,7 @@ class Combiner:
             lists = maxent.Lists(
                 sparse.csr_array(np.vstack(features)), sizes, np.concatenate(gains)
             )
-            self.weights = maxent.fit(lists, np.full(len(self.weights), _PENALTY), self.weights / 2)
+            self.weights = maxent.fit(lists, np.full(len(self.weights), _PENALTY), self.weights)
 
     def combine(self, rows: Sequence[Row], nbest: int) -> Iterator[Sentence]:
         parsed = (

@@ -46,7 +46,7 @@ def parses_of(
     scores: Sequence[Array],
     neural: NeuralChart,
 ) -> list[Parse]:
-    best = [Trees(*own.select(s.argmax(keepdims=True))[:2]) for own, s in zip(lists, scores)]
+    best = [Trees(*own.select(s.argmax(0, keepdims=True))[:2]) for own, s in zip(lists, scores)]
     return list(map(Parse, sentences, lists, scores, (own[0] for own in neural.word_scores(best))))
 
 

@@ -85,7 +85,7 @@ def _annotate(sentence: Sentence, owners: Owners, arcs: list[tuple[int, str]]) -
         token.lemma_ = token.text if word.lemma == BLANK else word.lemma
         token.pos_ = word.upos if word.upos in IDS else "X"
         token.tag_ = word.upos if word.xpos == BLANK else word.xpos
-        token.morph = MorphAnalysis(token.vocab, word.feats if "=" in word.feats else "")  # type: ignore[misc]
+        token.morph = MorphAnalysis(token.vocab, word.feats if "=" in word.feats else "")
         token._.arc_probability, token._.tag_probability = (
             word.arc_probability,
             word.tag_probability,

@@ -125,4 +125,6 @@ def combine(
         raise RerankError(f"--to must be {own} or jsonl for this input")
     for file, trust in zip(files, trusts):
         print(f"{file}: trust {trust:.2f}", file=sys.stderr)
+    if not gold:
+        print("that is a guess; for a source better than the model, give --gold", file=sys.stderr)
     write_trees(chain([first], sentences), to or own, nbest, output)
