@@ -60,9 +60,33 @@ def test_a_period_stays_on_abbreviations_and_ordinals(german):
     assert " ".join(token.form for token in sentence.tokens()) == expected
 
 
+def test_lemmas_of_forms_that_news_seldom_has(german):
+    document = german.tag("Du fährst zu den alten Häusern. Wann nimmst du das Buch?")
+    lemmas = {word.form: word.lemma for sentence in document for word in sentence}
+    assert [lemmas[form] for form in ("fährst", "Häusern", "nimmst")] == [
+        "fahren",
+        "Haus",
+        "nehmen",
+    ]
+
+
+def test_serves_best_and_derived_phrases(german):
+    [sentence] = german.parse("Der Mann sieht den Hund.", preset="best", phrases=True)
+    assert set(sentence.nbest[0].scores) >= {"grammars", "spans"}
+    assert sentence.trees[0].phrases == [("S", 0, 6), ("NP-nsubj", 0, 2), ("NP-obj", 3, 5)]
+
+
+def test_chunks_and_confidence(german):
+    [sentence] = german.chunk("Der alte Mann fährt mit dem Zug.")
+    assert sentence.chunks == [("NP", 0, 3), ("PP", 4, 7)]
+    text = "Der Mann sieht den Hund.\nHund der sieht mit Mann weil den."
+    clear, muddled = german.parse(text, source="lines", confidence=True)
+    assert clear.confidence > 0.5 > 5 * muddled.confidence
+
+
 def test_the_manifest_has_the_true_dev_scores(german, corpora, validate):
     gold = read_conllu(corpora / "de_gsd" / "dev.conllu")
-    parsed = rerank.Document(german.annotate(gold))
+    parsed = rerank.Document(german.annotate(gold, preset=german.manifest["preset"]))
     scores = score_sentences(gold, parsed)
     for name, score in german.manifest["dev"].items():
         assert scores[name].f1 == pytest.approx(score, abs=0.1)
