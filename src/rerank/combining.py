@@ -179,7 +179,9 @@ class Combiner:
             lists = maxent.Lists(
                 sparse.csr_array(np.vstack(features)), sizes, np.concatenate(gains)
             )
-            self.weights = maxent.fit(lists, np.full(len(self.weights), _PENALTY), self.weights)
+            # Weights that are sure of every list would leave the gain no slope.
+            start = self.weights / maxent.spread_of(lists, lists.features @ self.weights)
+            self.weights = maxent.fit(lists, np.full(len(start), _PENALTY), start)
 
     def combine(self, rows: Sequence[Row], nbest: int) -> Iterator[Sentence]:
         parsed = (

@@ -93,7 +93,8 @@ class Problem(NamedTuple):
         return np.where(np.isin(self.groups, choice.groups), penalties, np.inf)
 
 
-def _spread(lists: Lists, scores: Array) -> float:
+def spread_of(lists: Lists, scores: Array) -> float:
+    """How far a candidate is behind its list's best, on average."""
     return float(np.mean(lists.each(np.maximum, scores) - scores)) + 1e-9
 
 
@@ -109,14 +110,14 @@ def cross_validate(problem: Problem, folds: Sequence[int]) -> tuple[Choice, Arra
         (lists.select(~mask), lists.select(mask).features, np.repeat(mask, lists.sizes))
         for mask in masks
     ]
-    spread = _spread(lists, lists.features @ problem.start)
+    spread = spread_of(lists, lists.features @ problem.start)
 
     def trial(choice: Choice, starts: list[Array]) -> tuple[float, Choice, list[Array], Array]:
         penalties, scores = problem.penalties(choice), np.zeros(len(lists.gains))
         weights = [fit(train, penalties, start) for (train, _, _), start in zip(splits, starts)]
         for (_, held_out, rows), own in zip(splits, weights):
             scores[rows] = held_out @ own
-        gain = lists.probabilities(2 * scores * spread / _spread(lists, scores)) @ lists.gains
+        gain = lists.probabilities(2 * scores * spread / spread_of(lists, scores)) @ lists.gains
         return float(gain), choice, weights, scores
 
     names = list(dict.fromkeys(problem.groups.tolist()))
