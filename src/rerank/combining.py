@@ -118,14 +118,10 @@ class Combiner:
         for listed, scores, sources in zip(lists, half.reranker.scores(tagged, lists), trees):
             columns = [scores]
             for own in sources:
-                near = [-bracket_errors(tree, listed.brackets, chains) for tree in own] or [
-                    0 * scores
-                ]
-                columns += [
-                    near[0] / 2,
-                    near[0] / 2,
-                    sum(near[1:], 0 * scores) / max(len(own) - 1, 1),
-                ]
+                # Another tree's bracket is one missing and one too many.
+                near = [-bracket_errors(tree, listed.brackets, chains) / 2 for tree in own]
+                first, *others = near or [0 * scores]
+                columns += [first, first, sum(others, 0 * scores) / max(len(others), 1)]
             features.append(np.column_stack(columns))
 
         def finish(scores: list[Array], nbest: int) -> list[Sentence]:
@@ -160,6 +156,7 @@ class Combiner:
         trusts = np.clip(
             _MOST_TRUST * (1 - (own_rate - rates) / _LEEWAY), _LEAST_TRUST, _MOST_TRUST
         )
+        trusts /= 2 if self._phrases else 1
         return np.append(1, np.outer(trusts, [1, 1, 2]))
 
     def learn(self, gold: Sequence[Sentence], rows: Sequence[Row]) -> None:

@@ -17,7 +17,7 @@ from rerank.treebanks.trees import Candidates, Trees, annotated_trees
 
 # Logistic weights, fitted on dev sets in which 2% of the arcs or of the tags were changed. The
 # last is the bias; that of tags is set lower, as if their errors were half as common.
-_ARC_WEIGHTS = np.array([0.59, 0.02, 0.46, 0.15, -5.3])
+_ARC_WEIGHTS = np.array([0.83, -0.07, 0.32, 0.12, -5.3])
 _TAG_WEIGHTS = np.array([0.6, 0.66, 1.4, -7.5])
 _UNLISTED = 0.003
 _MOST_DISPUTES = 100
@@ -112,10 +112,17 @@ def _disputed_arcs(model: Model, given: list[Sentence], preset: str) -> Iterator
         more = Candidates(trees.heads, trees.labels, np.stack(scores, 1), ranks)
         lists.append(Candidates(*map(np.concatenate, zip(more, parse.candidates))))
     rated, neural = half.rank(tagged, lists, reranker), half.neural(charts).word_scores(own)
-    for sentence, parse, words, rating, logs in zip(given, parses, disputed, rated, neural):
+    for sentence, parse, words, trees, rating, logs in zip(
+        given, parses, disputed, repaired, rated, neural
+    ):
+        # A repair that moves several words shares its gain among them.
+        moved = (trees.heads != trees.heads[0]).sum(1).clip(1)
         for row, number in enumerate(words, 1):
             word, other = sentence.words[number - 1], parse.sentence.words[number - 1]
-            margin, (head, label) = rating[row] - rating[0], logs[0, number - 1].clip(-16)
+            margin, (head, label) = (
+                (rating[row] - rating[0]) / moved[row],
+                logs[0, number - 1].clip(-16),
+            )
             evidence = np.clip(margin, -10, 20), -head - label, logit(other.arc_probability), -label
             yield _finding("arc", sentence, word, other, ("head", "deprel"), evidence)
 
