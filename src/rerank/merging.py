@@ -52,7 +52,7 @@ def _score(charts: Sequence[Chart], pools: Sequence[_Pool]) -> None:
 
 def _cross(charts: Sequence[Chart], pools: Sequence[_Pool], count: int) -> None:
     grafts = [crossover.grafts(pool.trees(), int(pool.sums().argmax())) for pool in pools]
-    grafts = [Trees(heads[:_MOST_GRAFTS], labels[:_MOST_GRAFTS]) for heads, labels in grafts]
+    grafts = [own.first(_MOST_GRAFTS) for own in grafts]
     numbers = list(map(_Pool.add, pools, grafts))
     _score(charts, pools)
     for pool, grafted, own in zip(pools, grafts, numbers):

@@ -129,10 +129,13 @@ class Model:
         has = "lemmatizer" in self.manifest["components"]
         self._require(has, "trained without --train, so it has no tags of CoNLL-U")
 
+    def has_confidence(self, preset: str | None) -> bool:
+        return f"confidence_{self.preset(preset)}" in self.manifest["components"]
+
     def require_confidence(self, preset: str | None) -> None:
         self.require_dependencies()
-        has = f"confidence_{self.preset(preset)}" in self.manifest["components"]
-        self._require(has, "has no calibrated confidence; train it again with this rerank")
+        lack = "has no calibrated confidence; train it again with this rerank"
+        self._require(self.has_confidence(preset), lack)
 
     def require_morphemes(self) -> None:
         self._require(self.has_morphemes, "trained without --morphemes, so it cannot segment")

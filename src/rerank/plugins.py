@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from importlib.metadata import entry_points
 from typing import Any, Protocol
 
 from rerank.errors import RerankError
@@ -49,6 +48,8 @@ def register_parser(name: str, parser: type[UserParser]) -> None:
 
 def registered(kind: str, name: str) -> Any:
     """By its name with `PREFIX`. An installed package may register it through an entry point."""
+    from importlib.metadata import entry_points  # slow to import, and seldom needed
+
     own = name.removeprefix(PREFIX)
     if (kind, name) not in REGISTRY:
         for point in entry_points(group=f"rerank.{kind}s", name=own):

@@ -9,7 +9,6 @@ from scipy import special
 
 from rerank.confidence import logit
 from rerank.dependency_model import Request
-from rerank.kernels import Array
 from rerank.model import Model
 from rerank.treebanks.conllu import tree_fault
 from rerank.treebanks.sentence import BLANK, Sentence, Tag, Word, annotated_columns, batches
@@ -32,18 +31,16 @@ class Finding:
     place: str
     sent_id: str | None
     text: str
-    word: int | None = None
-    form: str | None = None
-    given: dict[str, str | int] | None = None
-    proposed: dict[str, str | int] | None = None
-    sentence: Sentence = field(default_factory=lambda: Sentence([]), repr=False)
+    word: int
+    form: str
+    given: dict[str, Any] | None
+    proposed: dict[str, Any]
+    sentence: Sentence = field(repr=False)
     """As it was given or, for plain text, as it was parsed."""
-    evidence: Array | None = field(default=None, repr=False, compare=False)
 
     def revised(self) -> Sentence:
         """The sentence with the proposal in place."""
-        changes: dict[str, Any] = self.proposed or {}
-        words = [replace(w, **changes) if w.id == self.word else w for w in self.sentence]
+        words = [replace(w, **self.proposed) if w.id == self.word else w for w in self.sentence]
         return replace(self.sentence, words=words)
 
     def as_json(self) -> dict[str, Any]:
@@ -56,7 +53,7 @@ def doubtful_sentences(parsed: Iterable[Sentence]) -> Iterator[Finding]:
         weakest = min(own.words, key=lambda word: word.arc_probability or 0)
         about = own.place, own.comment("sent_id"), own.text, weakest.id, weakest.form
         arc = {"head": weakest.head or 0, "deprel": weakest.deprel}
-        yield Finding("sentence", 1 - (own.confidence or 0), *about, None, arc, own)  # type: ignore[arg-type]
+        yield Finding("sentence", 1 - (own.confidence or 0), *about, None, arc, own)
 
 
 def _finding(
@@ -71,7 +68,7 @@ def _finding(
     doubt = float(special.expit(values @ (_ARC_WEIGHTS if kind == "arc" else _TAG_WEIGHTS)))
     given, proposed = ({name: getattr(own, name) for name in columns} for own in (word, other))
     about = sentence.line_of(word), sentence.comment("sent_id"), sentence.text, word.id, word.form
-    return Finding(kind, doubt, *about, given, proposed, sentence, values)
+    return Finding(kind, doubt, *about, given, proposed, sentence)
 
 
 def _repairs(given: Trees, best: Trees) -> tuple[list[int], Trees]:

@@ -69,19 +69,18 @@ def oracle(
     from rerank.tree_corpus import read_trees
     from rerank.treebanks.evaluation import Evaluation, Gold
     from rerank.treebanks.files import read_lines
+    from rerank.treebanks.ptb import holds_trees
 
     page = page_file(html, gold)
-    wanted = Gold(Path(gold), lines := list(read_lines(Path(gold))))
-    phrases = wanted.metric == "Brackets"
+    lines = list(read_lines(Path(gold)))
+    phrases = holds_trees(lines)
     sentences = (read_trees if phrases else read_gold)(Path(gold), lines).sentences
     report = (phrase_report if phrases else oracle_report)(model, sentences, preset)
     if page:
         from rerank.reports.pages import oracle_page
 
-        calibrated = (
-            not phrases and f"confidence_{model.preset(preset)}" in model.manifest["components"]
-        )
+        calibrated = not phrases and model.has_confidence(preset)
         parsed = model.annotate(sentences, preset=preset, phrases=phrases, confidence=calibrated)
-        details = Evaluation(wanted, list(parsed)).details() or {}
+        details = Evaluation(Gold(Path(gold), lines), list(parsed)).details() or {}
         write_text([oracle_page(f"{model.language} on {Path(gold).name}", report, details)], page)
     return report

@@ -146,8 +146,8 @@ def _finding(own: "Finding") -> str:
     if own.given is None:
         weak = {word.id for word in sentence if (word.arc_probability or 0) < 0.5}
         return _figure(sentence, ("Arcs less likely than not are marked", sentence.to_svg(weak)))
-    marks = ({own.word or 0}, ()) if own.kind == "arc" else ((), {own.word or 0})
-    sides = ("Given", own.given, sentence), ("Proposed", own.proposed or {}, own.revised())
+    marks = ({own.word}, ()) if own.kind == "arc" else ((), {own.word})
+    sides = ("Given", own.given, sentence), ("Proposed", own.proposed, own.revised())
     drawings = (
         (f"{name} for word {own.word}: {analysis_text(values)}", drawn.to_svg(*marks))
         for name, values, drawn in sides

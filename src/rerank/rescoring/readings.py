@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rerank.model import Model
 from rerank.treebanks.chunks import iob_tags
 from rerank.treebanks.morphemes import Analysis
-from rerank.treebanks.sentence import BLANK, Sentence, Word, words_of
+from rerank.treebanks.sentence import Sentence, Word, words_of
 
 WORDS, MORPHEMES = "words", "morphemes"
 GOES_ON = "@+"
@@ -32,7 +32,7 @@ def _reading(
     sentence: Sentence, model: Model, analyses: dict[str, Analysis], parse: bool
 ) -> Reading:
     forms = [word.form for word in sentence]
-    tags = ["@" + (word.xpos if word.upos == BLANK else word.upos) for word in sentence]
+    tags = ["@" + word.part_of_speech for word in sentence]
     units, scores = {WORDS: forms}, {}
     if model.has_morphemes:
         units |= _morph_units([analyses[form] for form in forms], tags)

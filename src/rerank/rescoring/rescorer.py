@@ -25,9 +25,8 @@ from rerank.treebanks.morphemes import folded
 
 RESCORER, NEXT_UNIT, BOUNDARIES = "rescorer", "next_unit", "boundaries"
 _BATCH, _FOLDS = 500, 5
-_STEP = (
-    3  # what the usual difference in a feature is scaled to, which sets the force of the penalty
-)
+# What the usual difference in a feature is scaled to, which sets the force of the penalty.
+_STEP = 3
 
 
 def _batches(utterances: Iterable[Utterance]) -> Iterator[list[Utterance]]:

@@ -181,8 +181,9 @@ def fit_confidence(
             parsed = list(map(partial(_parsed, labels=labels), batch, *own))
             parses += parses_of(parsed, own[0], own[1], parser.chart(batch))
     parsed, columns = [parse.sentence for parse in parses], _tag_columns(held_out)
-    for batch in batches(parsed) if corrector else ():
-        assert corrector
-        Corrector(corrector).correct(batch)
+    if corrector:
+        correct = Corrector(corrector).correct
+        for batch in batches(parsed):
+            correct(batch)
     right = [[not tag_errors(word.tag, word, columns) for word in own] for own in parsed]
     return train_confidence(parses, [s for t in held_out for s in t.sentences], right)

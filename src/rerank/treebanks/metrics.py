@@ -216,14 +216,19 @@ def word_pairs(gold: Sequence[Sentence], system: Sequence[Sentence]) -> list[tup
     return [(node.gold.word, node.word) for node in _aligned(gold, system)[1].nodes if node.gold]
 
 
+def _right_nodes(system: _Text, metric: str) -> set[_Node]:
+    """The system's words that are right, and their gold words."""
+    key = _WORD_METRICS[metric]
+    pairs = ((node, node.gold) for node in system.nodes if node.gold)
+    return {node for pair in pairs if key(pair[0]) == key(pair[1]) for node in pair}
+
+
 def word_verdicts(
     gold: Sequence[Sentence], system: Sequence[Sentence], metric: str
 ) -> list[Verdict]:
     """By LAS, with a word's relation as its label; or by another metric, with its UPOS."""
-    (ours, theirs), key = _aligned(gold, system), _WORD_METRICS[metric]
-    right = {
-        n for own in theirs.nodes if own.gold and key(own) == key(own.gold) for n in (own, own.gold)
-    }
+    ours, theirs = _aligned(gold, system)
+    right = _right_nodes(theirs, metric)
     ends = [end for _, end in ours.sentences]
     return [
         Verdict(
@@ -240,10 +245,11 @@ def word_verdicts(
 
 def arc_chances(gold: Sequence[Sentence], system: Sequence[Sentence]) -> list[tuple[float, bool]]:
     """Each `ArcProb` in the system's MISC, and whether the arc is right."""
-    key = _WORD_METRICS["LAS"]
+    theirs = _aligned(gold, system)[1]
+    right = _right_nodes(theirs, "LAS")
     return [
-        (float(found[1]), bool(node.gold and key(node) == key(node.gold)))
-        for node in _aligned(gold, system)[1].nodes
+        (float(found[1]), node in right)
+        for node in theirs.nodes
         if (found := _ARC_CHANCE.search(node.word.misc))
     ]
 
@@ -276,13 +282,7 @@ def score_sentences(
             correct = sum(key(node) == key(node.gold) for node in given if node.gold)
             scores[name] = score_counts(correct, len(wanted), len(given))
     for name, metric in _WHOLE_SENTENCES.items():
-        key, spans = _WORD_METRICS[metric], set(ours.sentences) & set(theirs.sentences)
-        right = {
-            n
-            for node in theirs.nodes
-            if node.gold and key(node) == key(node.gold)
-            for n in (node, node.gold)
-        }
+        right, spans = _right_nodes(theirs, metric), set(ours.sentences) & set(theirs.sentences)
         flawed = {n.sentence for text in (ours, theirs) for n in text.nodes if n not in right}
         scores[name] = score_counts(len(spans - flawed), len(gold), len(system))
     return scores

@@ -7,7 +7,7 @@ from rerank.errors import RerankError
 from rerank.treebanks.chunks import flat_tree, iob_tags
 from rerank.treebanks.conllu import format_conllu
 from rerank.treebanks.phrase_tree import PhraseTree
-from rerank.treebanks.sentence import BLANK, Alternative, Sentence, Word, with_misc
+from rerank.treebanks.sentence import Alternative, Sentence, Word, with_misc
 
 _FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "misc", "start", "end")
 _DRAWN = 20
@@ -63,7 +63,7 @@ def format_ptb(sentence: Sentence, *, nbest: bool = False) -> str:
 def _chunked(sentence: Sentence) -> PhraseTree:
     if sentence.chunks is None:
         raise RerankError("the sentence has no chunks; make it with Model.chunk")
-    tags = [word.xpos if word.upos == BLANK else word.upos for word in sentence]
+    tags = [word.part_of_speech for word in sentence]
     return flat_tree([word.form for word in sentence], tags, sentence.chunks)
 
 

@@ -63,6 +63,11 @@ class Word:
     def tag(self) -> Tag:
         return _shared_tag(self.upos, self.xpos, self.feats)
 
+    @property
+    def part_of_speech(self) -> str:
+        """UPOS, or XPOS where a phrase-structure treebank's own tag stands there alone."""
+        return self.xpos if self.upos == BLANK else self.upos
+
 
 class Token(NamedTuple):
     """A piece of the text, standing for the words with ids `first` to `last`."""
@@ -174,7 +179,7 @@ class Sentence:
         """Its dependencies, or else its phrases. Word ids, or indices of phrases, mark a part."""
         if self.trees and self.words[0].head is None:
             return self.trees[0].to_svg(marked)
-        rows = ((w.form, w.xpos if w.upos == BLANK else w.upos, w.head, w.deprel) for w in self)
+        rows = ((w.form, w.part_of_speech, w.head, w.deprel) for w in self)
         words, tags, heads, deprels = zip(*rows)
         return drawing.dependency_svg(words, tags, heads, deprels, marked, marked_tags)
 

@@ -22,6 +22,9 @@ class Trees(NamedTuple):
     heads: Array  # int32 [tree, word]
     labels: Array  # int32 [tree, word]
 
+    def first(self, count: int) -> "Trees":
+        return Trees(self.heads[:count], self.labels[:count])
+
 
 class Candidates(NamedTuple):
     """The merged n-best lists of one sentence."""

@@ -76,9 +76,7 @@ class ConstrainedChart:
                 if (labels[tree, own > 0] != ROOT_LABEL).all()
             }
             rows = list(kept.values())
-            result.append(
-                Trees(heads[rows], labels[rows]) if rows else Trees(*(a[:1] for a in safe))
-            )
+            result.append(Trees(heads[rows], labels[rows]) if rows else safe.first(1))
         return result
 
     def score(self, candidates: Sequence[Trees]) -> list[Array]:
@@ -89,4 +87,4 @@ class SafeChart(ConstrainedChart):
     """For the parser that `safe` comes from."""
 
     def nbest(self, count: int) -> list[Trees]:
-        return [Trees(heads[:count], labels[:count]) for heads, labels in self._safe]
+        return [own.first(count) for own in self._safe]

@@ -75,7 +75,7 @@ class ListChart:
         self._lists, self._weight = lists, weight
 
     def nbest(self, count: int) -> list[Trees]:
-        return [Trees(heads[:count], labels[:count]) for heads, labels in self._lists]
+        return [own.first(count) for own in self._lists]
 
     def score(self, candidates: Sequence[Trees]) -> list[Array]:
         return [self._weight * agreement(*pair)[:, :2] for pair in zip(candidates, self._lists)]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rerank.features.templates import find
 from rerank.kernels import Array, inner, int64, kernel
 from rerank.taggers.chain import BEGINS, ENDS, SINGLE, Runs
 
@@ -40,8 +41,7 @@ def lay_out(words: Sequence[str], alphabet: Array) -> tuple[Array, Array, Runs]:
     points = np.frombuffer(f" {'  '.join(words)} ".encode("utf-32-le"), np.uint32)
     lengths = np.array([len(word) for word in words])
     ends = np.cumsum(lengths + 2) - 1
-    places = np.searchsorted(alphabet, points).clip(max=len(alphabet) - 1)
-    codes = np.where(alphabet[places] == points, places + FIRST_LETTER, UNKNOWN).astype(np.int32)
+    codes = (UNKNOWN + find(alphabet, points)).astype(np.int32)  # the letters follow `UNKNOWN`
     codes[ends - lengths - 1], codes[ends] = START, END
     return codes, points, Runs(ends - lengths, ends)
 
