@@ -76,3 +76,12 @@ def test_explain_draws_and_marks(both, run, options):
 def test_a_column_that_the_file_lacks_is_no_dispute(model, tmp_path, column):
     path = toy.write(tmp_path / "a.conllu", toy.treebank(20, without=[column]).sentences)
     assert rerank.review(model, path) == []
+
+
+@pytest.mark.parametrize("preset", ["fast", "balanced"])
+def test_each_tree_of_a_long_explanation_has_its_own_reasons(model, preset):
+    [found] = rerank.explain(model, "Nal bakel rimot des tuvos dem bakem.", preset=preset, nbest=10)
+    first, *others = found.sentence.nbest
+    leads = [math.log(first.probability / tree.probability) for tree in others]
+    sums = [sum(reason.weight for reason in reasons) for reasons in found.reasons]
+    assert sums == pytest.approx(leads, abs=0.08)

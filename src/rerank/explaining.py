@@ -51,11 +51,13 @@ def _dependencies(
     model: Model, given: list[Sentence], preset: str, count: int
 ) -> Iterator[Explanation]:
     half = model.dependency_model
-    tagged = half.tagged(given, preset)
-    _, parses = half.add_trees(tagged, given, Request(preset, count, confidence=True))
-    seen = half.with_paths(tagged, half.reranker(preset))
+    tagged, reranker = half.tagged(given, preset), half.reranker(preset)
+    _, parses = half.add_trees(tagged, given, Request(preset, confidence=True))
+    # The trees shown must be those that the reasons are about, so the list is not lengthened.
+    half.choose(tagged, [p.candidates for p in parses], [p.scores for p in parses], reranker, count)
+    seen = half.with_paths(tagged, reranker)
     reasons = [
-        _reasons(half.reranker(preset), sentence, parse.candidates, parse.scores, count)
+        _reasons(reranker, sentence, parse.candidates, parse.scores, count)
         for sentence, parse in zip(seen, parses)
     ]
     half.settle_tags(tagged, given, preset, keep_tags=False)
