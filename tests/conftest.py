@@ -89,12 +89,11 @@ def run(monkeypatch):
     """Run the command in this process, which saves importing torch each time."""
 
     def run(*arguments):
-        out, err = io.TextIOWrapper(io.BytesIO()), io.StringIO()
+        out, err = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO()
         with monkeypatch.context() as patch, pytest.raises(SystemExit) as stop:
-            patch.setattr(sys, "argv", ["rerank", *map(str, arguments)])
             patch.setattr(sys, "stdout", out)
             patch.setattr(sys, "stderr", err)
-            cli.main()
+            cli.run(list(map(str, arguments)))
         code = stop.value.code or 0
         message = err.getvalue() + (code if isinstance(code, str) else "")
         return SimpleNamespace(failed=bool(code), out=out.buffer.getvalue().decode(), err=message)

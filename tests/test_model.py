@@ -47,7 +47,8 @@ def test_sentence_ends_in_each_format(model):
 def test_a_long_paragraph_is_read_in_pieces(model, monkeypatch):
     text = TEXT.replace(" ", "\n")
     whole = model.tag(text)
-    monkeypatch.setattr(inputs, "_BUFFER", 50)
+    monkeypatch.setattr(inputs, "_BLOCK", 50)
+    monkeypatch.setattr(inputs, "_FIRST_BLOCK", 50)
     assert model.tag(text) == whole
 
 

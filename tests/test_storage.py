@@ -8,7 +8,7 @@ import safetensors.numpy
 import toy
 
 import rerank
-from rerank import storage
+from rerank import destination, storage
 from rerank.features.parameters import Parameters
 from rerank.taggers.crf_tagger import CrfTagger
 
@@ -58,7 +58,10 @@ def test_a_damaged_model_is_refused(model, tmp_path, name, damage, message):
 
 def test_a_failed_save_leaves_the_old_model(model, tmp_path):
     folder = shutil.copytree(model.folder, tmp_path / "copy")
-    with pytest.raises(KeyboardInterrupt), storage.new_folder(folder, replace_model=True) as new:
+    with (
+        pytest.raises(KeyboardInterrupt),
+        destination.new_folder(folder, replace_model=True) as new,
+    ):
         (new / "half").touch()
         raise KeyboardInterrupt
     assert list(tmp_path.iterdir()) == [folder]
@@ -67,10 +70,10 @@ def test_a_failed_save_leaves_the_old_model(model, tmp_path):
 
 def test_a_model_is_not_replaced_with_other_files_in_its_folder(model, tmp_path):
     folder = shutil.copytree(model.folder, tmp_path / "copy")
-    storage.check_destination(folder, replace_model=True)
+    destination.check_destination(folder, replace_model=True)
     (folder / "notes.txt").touch()
     with pytest.raises(rerank.RerankError, match=r"notes\.txt"):
-        storage.check_destination(folder, replace_model=True)
+        destination.check_destination(folder, replace_model=True)
 
 
 def test_format_1_loads(model, tmp_path):

@@ -11,10 +11,11 @@ from scipy import sparse
 from rerank import maxent, merging
 from rerank.errors import RerankError
 from rerank.kernels import Array
-from rerank.model import Model, with_identity
+from rerank.model import Model
 from rerank.parsers.dependency.guests import ListChart, agreement
 from rerank.phrase_merging import merge_phrases
 from rerank.reranker import List, gains_of
+from rerank.streaming import with_identity
 from rerank.treebanks.brackets import bracket_errors, known_brackets
 from rerank.treebanks.nbest_files import Listed
 from rerank.treebanks.sentence import Sentence, batches, universal

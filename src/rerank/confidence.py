@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+import scipy
 
 from rerank.features.candidates.whole_tree import favourite_trees
 from rerank.features.parameters import Parameters
@@ -32,7 +32,7 @@ class Parse(NamedTuple):
 
 
 def logit(probabilities: Any, least: float = 1e-3) -> Array:
-    return special.logit(np.clip(probabilities, least, 1 - least))
+    return scipy.special.logit(np.clip(probabilities, least, 1 - least))
 
 
 def _tag_chances(sentence: Sentence) -> Array:
@@ -47,7 +47,7 @@ def _arc_features(parse: Parse) -> Array:
     heads = candidates.heads[best, 1:]
     attached = candidates.heads[:, 1:] == heads
     same = attached & (candidates.labels[:, 1:] == candidates.labels[best, 1:])
-    listed, softer = special.softmax(scores), special.softmax(scores / _SOFTER)
+    listed, softer = scipy.special.softmax(scores), scipy.special.softmax(scores / _SOFTER)
     favourites, sure = favourite_trees(candidates.ranks), np.exp(neural.sum(1))
     tags, totals = _tag_chances(sentence)[:, 0], np.column_stack([scores, candidates.scores.sum(2)])
     # For the reranker and each parser, the lead over the best tree with another arc.
@@ -81,7 +81,9 @@ def _tag_features(parse: Parse, arcs: Array) -> Array:
 
 
 def _sentence_features(parse: Parse, arcs: Array) -> Array:
-    odds = logit(np.array([arcs.prod(), arcs.min(), special.softmax(parse.scores).max()]), 1e-6)
+    odds = logit(
+        np.array([arcs.prod(), arcs.min(), scipy.special.softmax(parse.scores).max()]), 1e-6
+    )
     return np.array([[*odds, np.log(len(arcs))]])
 
 
@@ -90,7 +92,7 @@ def logistic_loss(
 ) -> tuple[float, Array]:
     """With its gradient. The weights add to `given` log odds; the last is the bias."""
     odds, penalties = given + features @ weights[:-1] + weights[-1], np.full(len(weights), _PENALTY)
-    errors, penalties[-1] = special.expit(odds) - right, 0.1
+    errors, penalties[-1] = scipy.special.expit(odds) - right, 0.1
     value = (np.logaddexp(0, odds) - right * odds).sum() + penalties @ weights**2 / 2
     return value, np.append(errors @ features, errors.sum()) + penalties * weights
 
@@ -100,14 +102,16 @@ def _fit(features: Sequence[Array], right: Sequence[Sequence[bool]]) -> Array:
     table = np.vstack(features)
     means, scales = table.mean(0), np.maximum(table.std(0), _LEAST_SCALE)
     data = (table - means) / scales, table[:, 0], np.concatenate(right)
-    found = optimize.minimize(logistic_loss, np.zeros(len(means) + 1), data, "L-BFGS-B", jac=True).x
+    found = scipy.optimize.minimize(
+        logistic_loss, np.zeros(len(means) + 1), data, "L-BFGS-B", jac=True
+    ).x
     weights = np.append(found[:-1] / scales, found[-1] - found[:-1] @ (means / scales))
     weights[0] += 1
     return weights
 
 
 def _predict(features: Array, weights: Array) -> Array:
-    return special.expit(features @ weights[:-1] + weights[-1])
+    return scipy.special.expit(features @ weights[:-1] + weights[-1])
 
 
 def add_confidence(parse: Parse, parameters: Parameters) -> None:

@@ -10,6 +10,7 @@ from unicodedata import normalize
 from rerank.errors import RerankError
 from rerank.features.linear import MAX_CLASSES
 from rerank.inputs import implied_format
+from rerank.taggers.tagset import gold_tag
 from rerank.treebanks.conllu import parse_conllu
 from rerank.treebanks.files import read_lines
 from rerank.treebanks.folds import assign_folds, text_key
@@ -17,13 +18,14 @@ from rerank.treebanks.sentence import (
     BLANK,
     ROOT,
     Sentence,
+    Tag,
     Treebank,
     Word,
     annotated_columns,
 )
 from rerank.treebanks.trees import label_set
 
-MAX_RAW_LINES = 500_000
+MAX_RAW_LINES, MAX_TAGS = 500_000, 10_000
 _HELD_OUT_SHARE = 10
 _MOST_HELD_OUT = 1000
 
@@ -104,6 +106,20 @@ def read_gold(path: Path, lines: Iterable[str] | None = None) -> Treebank:
     return treebank
 
 
+def check_tag_count(treebanks: Sequence[Treebank]) -> None:
+    """The taggers score every tag at every word."""
+    tags: set[Tag] = set()
+    for treebank in treebanks:
+        for sentence in treebank.sentences:
+            for word in sentence.words:
+                tags.add(gold_tag(word, treebank))
+                if len(tags) > MAX_TAGS:
+                    raise RerankError(
+                        f"{sentence.line_of(word)}: more distinct tags than the limit of "
+                        f"{MAX_TAGS}; do XPOS or the features hold lemmas or numbers?"
+                    )
+
+
 def _read_raw(path: Path, described: dict[str, Any]) -> Iterator[str]:
     """Counts in `described` what is read."""
     if implied_format(path.name) != "text":
@@ -173,6 +189,7 @@ def read_corpus(
         raise RerankError(f"{names}: no UPOS tags to learn from")
     if len(label_set([*own, *foreign])) >= MAX_CLASSES:
         raise RerankError(f"{names}: more relations than the limit of {MAX_CLASSES - 1}")
+    check_tag_count([*own, *foreign])
     seen = text_keys([*own, *devs])
     foreign = without(foreign, seen)
     licences = dict.fromkeys(

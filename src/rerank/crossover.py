@@ -8,9 +8,9 @@ scores, the promising ones are applied together.
 import numpy as np
 
 from rerank.features.linear import best_indices
-from rerank.kernels import Array, inner, kernel
+from rerank.kernels import Array, has, inner, kernel
 from rerank.parsers.dependency.hashed import combine
-from rerank.treebanks.trees import Trees
+from rerank.treebanks.trees import Trees, chosen_trees
 
 
 @inner
@@ -70,7 +70,7 @@ def grafts(trees: Trees, base: int) -> Trees:
                         key = combine(key, (w * n + heads[tree, w]) * 2048 + labels[tree, w])
                 if (
                     count < room
-                    and key not in keys[:count]
+                    and not has(keys, count, key)
                     and _is_tree(found.heads[count], heads[base])
                 ):
                     keys[count] = key
@@ -114,6 +114,6 @@ def combinations(grafted: Trees, scores: Array, count: int) -> Trees:
                 gains[target] = gains[source] + scores[graft] - scores[0]
         size = best_indices(gains, -np.inf, order)
         for tree in range(len(gains)):
-            if tree not in order[:size]:
+            if not has(order, size, tree):
                 gains[tree] = -np.inf
-    return Trees(trees.heads[order[:size]], trees.labels[order[:size]])
+    return chosen_trees(trees, order, size)

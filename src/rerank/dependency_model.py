@@ -14,6 +14,7 @@ from rerank.correction import Corrector
 from rerank.features.parameters import Parameters
 from rerank.features.sources.describer import Describer
 from rerank.kernels import Array
+from rerank.neural.inputs import like_lengths
 from rerank.parsers.dependency.constraints import ConstrainedChart, SafeChart, constraint_of
 from rerank.parsers.dependency.interface import Chart, Parser
 from rerank.parsers.dependency.neural import NeuralChart
@@ -80,13 +81,14 @@ def _forget_confidence(sentence: Sentence) -> None:
 def alternatives(
     candidates: Candidates, scores: Array, count: int, parsers: list[str], labels: Array
 ) -> list[Alternative]:
+    heads, deprels = candidates.heads[:, 1:], candidates.labels[:, 1:]
     return [
         Alternative(
             rank,
             probability,
-            candidates.heads[tree, 1:].tolist(),
-            labels[candidates.labels[tree, 1:]].tolist(),
-            dict(zip(parsers, candidates.scores[tree].sum(1).tolist())),
+            heads[tree].tolist(),
+            labels[deprels[tree]].tolist(),
+            dict(zip(parsers, map(sum, candidates.scores[tree].tolist()))),
         )
         for rank, tree, probability in ranked(scores, count)
     ]
@@ -205,7 +207,7 @@ class DependencyModel:
         if more:
             lists = list(map(merging.extend, lists, merging.merge(listing, more)))
         scores = self.rank(tagged, lists, reranker)
-        for own, size in zip(scores, sizes):
+        for own, size in zip(scores, sizes if more else ()):
             # Asking for more trees must not change the best one.
             own[own > own[:size].max()] = -np.inf
         self.choose(tagged, lists, scores, reranker, nbest)
@@ -237,14 +239,18 @@ class DependencyModel:
     def parse(self, given: Sequence[Sentence], request: Request) -> list[Sentence]:
         preset, nbest, keep_tags, keep_arcs, confidence = request
         batch = self.tagged(given, preset, keep_tags)
-        parses = self.add_trees(batch, given, request)[1] if nbest else []
+        parses: list[Parse] = []
+        # Few sentences at a time keep their charts in the processor's cache.
+        for group in like_lengths(batch) if nbest else ():
+            tagged, own = ([sentences[s] for s in group] for sentences in (batch, given))
+            parses += self.add_trees(tagged, own, request)[1]
         self.settle_tags(batch, given, preset, keep_tags)
         self.add_confidence(parses, preset)
-        for sentence, own in zip(batch, given):
+        for sentence, original in zip(batch, given):
             if keep_arcs:
-                _hold_arcs(sentence, own)
+                _hold_arcs(sentence, original)
             if confidence:
-                for word, own_word in zip(sentence, own if keep_tags else ()):
+                for word, own_word in zip(sentence, original if keep_tags else ()):
                     word.tag_probability = word.tag_probability if own_word.upos == BLANK else 1.0
                 _write_confidence(sentence)
         return batch

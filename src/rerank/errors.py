@@ -23,3 +23,14 @@ def needs_extra(extra: str, user: str) -> Iterator[None]:
         raise RerankError(
             f"{user} needs {error.name}; in a clone of rerank, run: pip install '.[{extra}]'"
         ) from None
+
+
+@contextmanager
+def naming(path: object) -> Iterator[None]:
+    """Round the use of a file: not every error of the system says which one it was."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise RerankError(f"{path}: {error.strerror or error}") from None

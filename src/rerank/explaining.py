@@ -7,9 +7,10 @@ from typing import NamedTuple
 from rerank.dependency_model import Request
 from rerank.errors import RerankError
 from rerank.kernels import Array
-from rerank.model import Model, with_identity
+from rerank.model import Model
 from rerank.phrase_merging import merge_phrases
 from rerank.reranker import List, Reranker, ranked
+from rerank.streaming import with_identity
 from rerank.treebanks.sentence import Sentence, batches
 
 _LEAST_REASON = 0.005

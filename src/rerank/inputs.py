@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate, chain, pairwise
 from pathlib import PurePath
 from unicodedata import normalize
 
@@ -10,16 +11,20 @@ import regex
 
 from rerank.errors import RerankError
 from rerank.taggers.atoms import SPACE
-from rerank.taggers.tokenizer import Tokenizer
+from rerank.taggers.tokenizer import Passage, Tokenizer
 from rerank.treebanks.conllu import parse_conllu
 from rerank.treebanks.ptb import parse_ptb
-from rerank.treebanks.sentence import MAX_WORDS, Sentence, Word
+from rerank.treebanks.sentence import BLANK, MAX_WORDS, Sentence, given_word, words_of
 
 FORMATS = ("text", "lines", "tokens", "conllu", "ptb")
 
 _TOKEN = regex.compile(f"[^{SPACE}]+")
-_CONLLU_LINE = re.compile(r"1(-\d+)?(\t[^\t]+){9}")
-_BUFFER = 100_000
+_TOO_LONG = regex.compile(f"(?:[{SPACE}]*+[^{SPACE}]++){{{MAX_WORDS + 1}}}")
+_CONLLU_LINE = re.compile(r"1(?<![^\r\n\ufeff]1)(-\d+)?(\t[^\t\r\n]+){9}")
+_LINE_END = re.compile(r"\r\n?|\n")
+_BLANK_LINE = regex.compile(rf"(?>\r\n?|\n)[[{SPACE}]--[\r\n]]*+(?=[\r\n])", regex.V1)
+_FIRST_BLOCK, _BLOCK = 2000, 100_000
+_CONTEXT = 20  # words, which is more than any of the tokenizer's decisions looks at
 _SUFFIXES = {".conllu": "conllu", ".conll": "conllu", ".ptb": "ptb", ".mrg": "ptb"}
 
 
@@ -31,53 +36,89 @@ def implied_format(name: str) -> str:
     return _SUFFIXES.get(PurePath(name.lower().removesuffix(".gz")).suffix, "text")
 
 
-def _located(lines: Iterable[str], name: str) -> Iterator[tuple[str, int, str]]:
-    """Each line with its place and its offset."""
-    offset = 0
-    for number, line in enumerate(lines, 1):
-        if _CONLLU_LINE.fullmatch(line):
-            raise RerankError(f"{name}:{number}: this is CoNLL-U, not text; pass --from conllu")
-        yield f"{name}:{number}", offset, line
-        offset += len(line)
+def _refuse_conllu(text: str, name: str, first_line: int) -> None:
+    if found := _CONLLU_LINE.search(text):
+        number = first_line + len(_LINE_END.findall(text, 0, found.start()))
+        raise RerankError(f"{name}:{number}: this is CoNLL-U, not text; pass --from conllu")
 
 
-def _running_text(lines: Iterable[str], name: str, tokenizer: Tokenizer) -> Iterator[Sentence]:
-    paragraph: list[str] = []
-    start, starts, first = 0, list[int](), 1
-
-    def placed(sentences: list[Sentence]) -> list[Sentence]:
-        for sentence in sentences:
-            sentence.place = (
-                f"{name}:{first + bisect_right(starts, sentence.words[0].start or 0) - 1}"
-            )
-        return sentences
-
-    for number, (_, offset, line) in enumerate(_located(lines, name), 1):
-        if not paragraph:
-            start, due, starts, first = offset, offset, [], number
-        starts.append(offset)
-        paragraph.append(line)
-        if not _TOKEN.search(line):
-            yield from placed(tokenizer.tokenize("".join(paragraph), start))
-            paragraph = []
-        elif offset - due > _BUFFER:
-            # In a very long paragraph, only the last two sentences can still change.
-            text = "".join(paragraph)
-            sentences = tokenizer.tokenize(text, start)
-            yield from placed(sentences[:-2])
-            kept = sentences[-2:][0].words[0].start or 0
-            paragraph, start, due = [text[kept - start :]], kept, offset
-            done = bisect_right(starts, kept) - 1
-            starts, first = starts[done:], first + done
-    yield from placed(tokenizer.tokenize("".join(paragraph), start))
+def _blocks(pieces: Iterable[str]) -> Iterator[tuple[list[str], bool]]:
+    """Runs, and whether each is the last. They grow from a small one, so results start early."""
+    block, size, room = [], 0, _FIRST_BLOCK
+    for piece in pieces:
+        block.append(piece)
+        size += len(piece)
+        if size >= room:
+            yield block, False
+            block, size, room = [], 0, min(2 * room, _BLOCK)
+    yield block, True
 
 
-def _split_at_spaces(line: str, offset: int) -> list[Sentence]:
+def _hold_back(passage: Passage, sentences: list[Sentence]) -> Passage:
+    """Takes off an unfinished passage's `sentences` those that further text may change."""
+    held: list[Sentence] = []
+    while sentences and (len(held) < 2 or sum(map(len, held)) < _CONTEXT):
+        held.append(sentences.pop())
+    if len(before := words_of(sentences[-_CONTEXT:])) < _CONTEXT:
+        sentences.clear()
+        return passage
+    start, first = before[-_CONTEXT].start or 0, held[-1].words[0].start or 0
+    return Passage(passage.text[start - passage.offset :], start, first - start)
+
+
+def _running_text(pieces: Iterable[str], name: str, tokenizer: Tokenizer) -> Iterator[Sentence]:
+    """The sentences do not depend on where the text is cut into `pieces`."""
+    rest, first_line, tried = Passage(""), 1, 0
+    for block, is_last in _blocks(pieces):
+        text, start, lead = rest = rest._replace(text="".join([rest.text, *block]))
+        if not is_last and len(text) < 2 * tried:
+            continue  # in a token without end, trying at each block would take quadratic time
+        _refuse_conllu(text, name, first_line)
+        cuts = pairwise([0, *(blank.start() for blank in _BLANK_LINE.finditer(text)), len(text)])
+        passages = [Passage(text[a:b], start + a, lead * (a == 0)) for a, b in cuts]
+        found = tokenizer.tokenize(passages)
+        if not is_last:
+            rest = _hold_back(passages[-1], found[-1])
+        line_starts = [start + end.end() for end in _LINE_END.finditer(text)]
+        for sentence in chain.from_iterable(found):
+            line = first_line + bisect_right(line_starts, sentence.words[0].start or 0)
+            sentence.place = f"{name}:{line}"
+            yield sentence
+        first_line, tried = first_line + bisect_right(line_starts, rest.offset), len(rest.text)
+
+
+def _split_at_spaces(line: Passage) -> list[Sentence]:
+    matches = enumerate(_TOKEN.finditer(line.text), 1)
     words = [
-        Word(i, normalize("NFC", match[0]), start=offset + match.start(), end=offset + match.end())
-        for i, match in enumerate(_TOKEN.finditer(line), 1)
+        given_word(i, normalize("NFC", m[0]), BLANK, line.offset + m.start(), line.offset + m.end())
+        for i, m in matches
     ]
     return [Sentence(words)] if words else []
+
+
+def _lines(lines: Iterable[str], name: str, tokenizer: Tokenizer | None) -> Iterator[Sentence]:
+    """A sentence a line."""
+    first, offset = 1, 0
+    too_long = f"the sentence is longer than the limit of {MAX_WORDS} words"
+    for block, _ in _blocks(lines):
+        _refuse_conllu("".join(block), name, first)
+        offsets = list(accumulate(map(len, block), initial=offset))
+        passages = list(map(Passage, block, offsets))
+        for number, line in enumerate(block, first):
+            # Before tokenizing, which a line of any length would keep busy.
+            if len(line) > 2 * MAX_WORDS and _TOO_LONG.match(line):
+                raise RerankError(f"{name}:{number}: {too_long}")
+        if tokenizer:
+            found = tokenizer.tokenize(passages, one_sentence=True)
+        else:
+            found = list(map(_split_at_spaces, passages))
+        for number, sentences in enumerate(found, first):
+            for sentence in sentences:
+                sentence.place = f"{name}:{number}"
+                if len(sentence) > MAX_WORDS:
+                    raise RerankError(f"{sentence.place}: {too_long}")
+                yield sentence
+        first, offset = first + len(block), offsets[-1]
 
 
 def read_sentences(
@@ -87,7 +128,10 @@ def read_sentences(
     tokenizer: Callable[[], Tokenizer],
     arcs: bool = False,
 ) -> Iterator[Sentence]:
-    """`tokenizer` is called only for a format that needs one. `arcs` also reads HEAD."""
+    """`tokenizer` is called only for a format that needs one. `arcs` also reads HEAD.
+
+    The `lines` of running text may be cut anywhere.
+    """
     if source == "conllu":
         yield from parse_conllu(lines, name, trees=arcs, partial=True)
     elif source == "ptb":
@@ -95,14 +139,4 @@ def read_sentences(
     elif source == "text":
         yield from _running_text(lines, name, tokenizer())
     else:
-        for place, offset, line in _located(lines, name):
-            sentences = _split_at_spaces(line, offset)
-            if source == "lines" and sentences and len(sentences[0]) <= MAX_WORDS:
-                sentences = tokenizer().tokenize(line, offset, one_sentence=True)
-            if sentences and len(sentences[0]) > MAX_WORDS:
-                raise RerankError(
-                    f"{place}: the sentence is longer than the limit of {MAX_WORDS} words"
-                )
-            for sentence in sentences:
-                sentence.place = place
-                yield sentence
+        yield from _lines(lines, name, tokenizer() if source == "lines" else None)

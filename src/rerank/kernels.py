@@ -1,10 +1,13 @@
 """The numba options that all kernels share."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
 from typing import Any, TypeAlias, TypeVar
 
 import numba
 import numpy as np
+from numba.extending import overload
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -15,13 +18,28 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 int32: Callable[[Any], int] = np.int32  # type: ignore[assignment]
 int64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
-_OPTIONS: dict[str, Any] = {"cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_UNCOUNTED: dict[str, Any] = {**_OPTIONS, "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that may allocate arrays."""
-    return numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's can be written
+        compiled.enable_caching()
+    return compiled
+
+
+def _inlined(function: Function, **options: Any) -> Function:
+    """Kernels take in its body. What a call from Python needs is slow to compile, and so waits."""
+    compiled = kernel(function, **options)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return compiled(*arguments)
+
+    options |= {**_OPTIONS, "forceinline": True}
+    overload(call, jit_options=options, strict=False)(lambda *_: function)  # type: ignore[arg-type]
+    return call  # type: ignore[return-value]
 
 
 def inner(function: Function) -> Function:
@@ -29,9 +47,18 @@ def inner(function: Function) -> Function:
 
     Without reference counts, passing a tuple of arrays costs nothing in an inner loop.
     """
-    return numba.njit(**_UNCOUNTED)(function)
+    return _inlined(function, _nrt=False)
 
 
 def summing(function: Function) -> Function:
     """Like `inner`, but free to add floats in any order, which lets a sum use vector registers."""
-    return numba.njit(**_UNCOUNTED, fastmath={"reassoc", "contract"})(function)
+    return _inlined(function, _nrt=False, fastmath={"reassoc", "contract"})
+
+
+@inner
+def has(values: Array, count: int, value: int) -> bool:
+    """Whether `value` is among the first `count`."""
+    found = False
+    for i in range(count):
+        found |= values[i] == value
+    return found

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, sparse
+import scipy
+from scipy import sparse
 
 from rerank.kernels import Array
 
@@ -60,7 +61,7 @@ def fit(lists: Lists, penalties: Array, start: Array) -> Array:
     curvature = features.power(2).T @ lists.probabilities(features @ start[active])
     scales = 1 / np.sqrt(curvature / 10 + penalties[active])
     regrets = lists.gains - lists.each(np.maximum, lists.gains)
-    result = optimize.minimize(
+    result = scipy.optimize.minimize(
         loss,
         start[active] / scales,
         (
@@ -141,4 +142,6 @@ def calibrate(lists: Lists, scores: Array) -> float:
         mass = lists.each(np.add, lists.probabilities(np.exp(log_factor) * scores) * flawless)
         return log_factor**2 / 2 - share @ np.log(mass[telling] + 1e-9)
 
-    return float(np.exp(optimize.minimize_scalar(surprise, bounds=(-5, 5), method="bounded").x))
+    return float(
+        np.exp(scipy.optimize.minimize_scalar(surprise, bounds=(-5, 5), method="bounded").x)
+    )

@@ -14,44 +14,39 @@ _MOST_GRAFTS = 300  # only a sentence of hundreds of words has more
 
 
 class _Pool:
-    """The distinct trees of one sentence, in order of appearance."""
+    """The distinct trees of one sentence, in order of appearance, and the scores of the first."""
 
-    def __init__(self) -> None:
+    def __init__(self, lists: Sequence[Trees], parsers: int) -> None:
         self._numbers: dict[bytes, int] = {}
-        self._scores: list[Array] = []
+        self.trees, self.scores = lists[0].first(0), np.empty((0, parsers, 2))
+        self.listed = self.add(Trees(*map(np.concatenate, zip(*lists))))
 
     def add(self, trees: Trees) -> list[int]:
         """The number of each tree in the pool."""
-        codes = trees.heads * MAX_CLASSES + trees.labels
-        rows = codes.view(f"V{codes[0].nbytes}").ravel().tolist()
-        return [self._numbers.setdefault(row, len(self._numbers)) for row in rows]
-
-    def trees(self, start: int = 0) -> Trees:
-        rows = list(self._numbers)
-        codes = np.frombuffer(b"".join(rows[start:]), np.int32).reshape(-1, len(rows[0]) // 4)
-        return Trees(*np.divmod(codes, MAX_CLASSES))
+        codes, known = trees.heads * MAX_CLASSES + trees.labels, self._numbers
+        rows = codes.view(np.dtype((np.void, codes.strides[0]))).ravel().tolist()
+        numbers = [known.setdefault(row, len(known)) for row in rows]
+        codes = np.frombuffer(b"".join(known), np.int32).reshape(len(known), -1)
+        self.trees = Trees(codes // MAX_CLASSES, codes & (MAX_CLASSES - 1))
+        return numbers
 
     def unscored(self) -> Trees:
-        return self.trees(sum(map(len, self._scores)))
-
-    def add_scores(self, scores: Array) -> None:
-        self._scores.append(scores)
-
-    def scores(self) -> Array:
-        return np.concatenate(self._scores)
+        return Trees(self.trees.heads[len(self.scores) :], self.trees.labels[len(self.scores) :])
 
     def sums(self) -> Array:
-        return self.scores().sum((1, 2), np.float32)
+        return np.add.reduce(self.scores, (1, 2), np.float32)
 
 
 def _score(charts: Sequence[Chart], pools: Sequence[_Pool]) -> None:
-    new = [pool.unscored() for pool in pools]
-    for pool, scores in zip(pools, zip(*(chart.score(new) for chart in charts))):
-        pool.add_scores(np.stack(scores, 1))
+    new, start = [pool.unscored() for pool in pools], 0
+    scores = np.stack([np.concatenate(chart.score(new)) for chart in charts], 1)
+    for pool, own in zip(pools, new):
+        rows = slice(start, start := start + len(own.heads))
+        pool.scores = np.concatenate([pool.scores, scores[rows]])
 
 
 def _cross(charts: Sequence[Chart], pools: Sequence[_Pool], count: int) -> None:
-    grafts = [crossover.grafts(pool.trees(), int(pool.sums().argmax())) for pool in pools]
+    grafts = [crossover.grafts(pool.trees, int(pool.sums().argmax())) for pool in pools]
     grafts = [own.first(_MOST_GRAFTS) for own in grafts]
     numbers = list(map(_Pool.add, pools, grafts))
     _score(charts, pools)
@@ -62,26 +57,28 @@ def _cross(charts: Sequence[Chart], pools: Sequence[_Pool], count: int) -> None:
 
 def merge(charts: Sequence[Chart], count: int) -> list[Candidates]:
     """For each sentence, `count` trees from each parser and their crossovers, each once."""
+    if len(charts) == 1:
+        own, ranks = charts[0].nbest(count), np.arange(1, count + 1, dtype=np.int32)[:, None]
+        pairs = zip(own, charts[0].score(own))
+        return [
+            Candidates(*trees, scores[:, None], ranks[: len(scores)]) for trees, scores in pairs
+        ]
     lists = list(zip(*(chart.nbest(count) for chart in charts)))
-    pools = [_Pool() for _ in lists]
-    listed = [[pool.add(trees) for trees in own] for pool, own in zip(pools, lists)]
+    pools, merged = [_Pool(own, len(charts)) for own in lists], []
     _score(charts, pools)
-    if len(charts) > 1:
-        _cross(charts, pools, 2 * count)
-    merged = []
-    for pool, own in zip(pools, listed):
-        scores = pool.scores()
-        ranks = np.zeros(scores.shape[:2], np.int32)
-        for parser, numbers in enumerate(own):
-            ranks[numbers, parser] = range(1, len(numbers) + 1)
-        merged.append(Candidates(*pool.trees(), scores, ranks))
+    _cross(charts, pools, 2 * count)
+    for pool, proposed in zip(pools, lists):
+        ranks, numbers = np.zeros(pool.scores.shape[:2], np.int32), iter(pool.listed)
+        for parser, trees in enumerate(proposed):
+            for rank in range(len(trees.heads)):
+                ranks[next(numbers), parser] = rank + 1
+        merged.append(Candidates(*pool.trees, pool.scores, ranks))
     return merged
 
 
 def extend(candidates: Candidates, more: Candidates) -> Candidates:
     """`candidates`, followed by those of `more` that are new, which get no ranks."""
-    pool = _Pool()
-    known = len(pool.add(Trees(*candidates[:2])))
-    new = more.select(np.array(pool.add(Trees(*more[:2]))) >= known)
+    pool = _Pool([Trees(*candidates[:2])], 0)
+    new = more.select(np.array(pool.add(Trees(*more[:2]))) >= len(candidates.heads))
     new.ranks[:] = 0
     return Candidates(*map(np.concatenate, zip(candidates, new)))

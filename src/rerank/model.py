@@ -1,48 +1,46 @@
 """A trained model, and the pipeline from text to reranked trees."""
 
 import io
+import json
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from rerank import storage
+from rerank import plugins, storage
 from rerank.dependency_model import DependencyModel, Request, derived_trees
+from rerank.devices import CPU, check_device, one_thread
 from rerank.errors import RerankError, check_choice
 from rerank.features.parameters import Parameters
 from rerank.features.templates import HASH
 from rerank.inputs import FORMATS, implied_format, read_sentences
 from rerank.parsers.dependency.registry import PRESETS, served_presets
 from rerank.phrase_model import PREFIX, PhraseModel, as_tagged
+from rerank.streaming import Stream, with_identity
 from rerank.taggers.chunker import Chunker
 from rerank.taggers.morphemes.analyser import ANALYSER
 from rerank.taggers.morphemes.vectors import AnalysingDescriber
 from rerank.taggers.segmenter import Segmenter
 from rerank.taggers.splitter import Splitter
+from rerank.taggers.tagger import TAGGERS
 from rerank.taggers.tokenizer import Tokenizer
-from rerank.treebanks.files import check_text, display_name, read_lines
+from rerank.treebanks.files import display_name, read_lines, text_lines
 from rerank.treebanks.morphemes import Analysis, with_morphs
 from rerank.treebanks.outputs import Document
 from rerank.treebanks.phrase_tree import unescape
-from rerank.treebanks.sentence import Sentence, batches, words_of
+from rerank.treebanks.sentence import Sentence, words_of
+from rerank.workers import Workers
 
 MAX_NBEST = 50
+_PIECE = 2**16
 
 
-def with_identity(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
-    """Finished sentences: each has an id and a text, and no description."""
-    for number, sentence in enumerate(sentences, 1):
-        sentence.description = {}
-        for key, value in (("sent_id", number), ("text", sentence.text)):
-            if sentence.comment(key) is None:
-                sentence.comments.append(f"# {key} = {value}")
-        if sentence.confidence is not None:
-            sentence.comments.append(f"# confidence = {sentence.confidence:.4g}")
-        yield sentence
+def _longest(source: str) -> int:
+    """Running text is read in pieces: a corpus may be one line."""
+    return _PIECE if source == "text" else -1
 
 
 def check_nbest(nbest: int) -> int:
@@ -54,12 +52,19 @@ def check_nbest(nbest: int) -> int:
 class Model:
     """A model folder. Each component is read when it is first needed."""
 
-    def __init__(self, folder: str | Path) -> None:
-        self._open(Path(folder).absolute(), storage.read_manifest(Path(folder)))
-
-    def _open(self, folder: Path, manifest: storage.Manifest) -> None:
+    def __init__(
+        self, folder: str | Path, device: str = CPU, manifest: storage.Manifest | None = None
+    ) -> None:
+        """The `manifest` is the folder's, if that has been read."""
+        manifest, folder = manifest or storage.read_manifest(Path(folder)), Path(folder).absolute()
         if manifest["hash"] != HASH:
             raise RerankError(f"{folder}: the model's hash function is unknown; upgrade rerank")
+        taggers = [*manifest["taggers"].values(), *manifest["phrase_taggers"].values()]
+        if manifest["preset"] not in PRESETS or not all(t and {*t} <= {*TAGGERS} for t in taggers):
+            raise RerankError(
+                f"{folder}: the model's preset or taggers are unknown; upgrade rerank"
+            )
+        self.device = check_device(device)
         self.folder, self.manifest, components = folder, manifest, manifest["components"]
         self.language: str = manifest["language"]
         self.labels: list[str] = manifest["labels"]
@@ -83,8 +88,21 @@ class Model:
     def __repr__(self) -> str:
         return f"Model({str(self.folder)!r})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process reads the components for itself, and once."""
+        return _reopened, (self.folder, self.device, json.dumps(self.manifest))
+
+    def files(self) -> dict[str, bytes]:
+        return storage.read_files(self.folder, self.manifest)
+
     def component(self, name: str) -> Parameters:
-        return storage.read_component(self.folder, self.manifest, name)
+        parameters = storage.read_component(self.folder, self.manifest, name)
+        if name.startswith("reranker_") and parameters.settings.get("labels") != self.labels:
+            raise RerankError(f"{self.folder}: damaged manifest: its labels are not the parsers'")
+        parameters.settings.pop("device", None)
+        if self.device != CPU:
+            parameters.settings["device"] = self.device
+        return parameters
 
     def _half(self, phrases: bool) -> PhraseModel | None:
         """The phrase model if it is asked for or is all there is; else the work is dependencies."""
@@ -102,8 +120,7 @@ class Model:
 
     def preset(self, preset: str | None) -> str:
         """By default `balanced`, if the model has it."""
-        trained = self.manifest["preset"]
-        served = served_presets(check_choice("preset", trained, PRESETS))
+        served = served_presets(trained := self.manifest["preset"])
         preset = check_choice("preset", preset or served[:2][-1], PRESETS)
         if preset in served:
             return preset
@@ -164,7 +181,9 @@ class Model:
         morphemes: bool = False,
         keep_arcs: bool = False,
         confidence: bool = False,
-    ) -> Iterator[Sentence]:
+        jobs: int = 1,
+        scheduler: str | None = None,
+    ) -> Stream:
         """Annotated copies of tokenized sentences, each with an id and a text. It is lazy."""
         self._require_tagger()
         half, preset = self._half(phrases or chunks), self.preset(preset)
@@ -180,10 +199,17 @@ class Model:
             self._require(self.has_chunks, "has no chunker; train it again with this rerank")
         if morphemes:
             self.require_morphemes()
+        workers = Workers(jobs, scheduler, registry=plugins.REGISTRY).checked()
+        annotator = partial(self._annotated, request, phrases, chunks, morphemes)
+        return Stream(sentences, annotator, workers, self.files)
 
-        def annotated(given: list[Sentence]) -> list[Sentence]:
+    def _annotated(
+        self, request: Request, phrases: bool, chunks: bool, morphemes: bool, given: list[Sentence]
+    ) -> list[Sentence]:
+        half, given = self._half(phrases or chunks), self.described(given)
+        with one_thread():
             if half:
-                batch = half.parse(given, preset, request.nbest, keep_tags)
+                batch = half.parse(given, request.preset, request.nbest, request.keep_tags)
             else:
                 batch = self.dependency_model.parse(given, request)
             if chunks:
@@ -192,18 +218,16 @@ class Model:
                     sentence.chunks = own
             if morphemes:
                 self._add_morphs(batch)
-            for sentence in batch if phrases and not half else ():
-                sentence.trees = derived_trees(sentence)
-            return batch
-
-        described = map(self.described, batches(sentences))
-        return with_identity(chain.from_iterable(map(annotated, described)))
+        for sentence in batch if phrases and not half else ():
+            sentence.trees = derived_trees(sentence)
+        return batch
 
     def read(
         self,
         paths: Iterable[str | Path],
         source: str | None = None,
         *,
+        encoding: str = "UTF-8",
         needs_tags: bool = False,
         needs_arcs: bool = False,
         phrases: bool = False,
@@ -212,7 +236,8 @@ class Model:
         for path in paths:
             name, needs = display_name(path), (needs_tags, needs_arcs)
             own = source or implied_format(name)
-            yield from self.read_lines(read_lines(path), name, own, needs, phrases)
+            lines = read_lines(path, encoding, _longest(own))
+            yield from self.read_lines(lines, name, own, needs, phrases)
 
     def read_lines(
         self, lines: Iterable[str], name: str, source: str, needs: tuple[bool, bool], phrases: bool
@@ -243,8 +268,7 @@ class Model:
         phrases: bool = False,
     ) -> Iterator[Sentence]:
         """Like `read`, for a string."""
-        numbered = enumerate(io.StringIO(text, newline=""), 1)
-        lines = (check_text(line, "<text>", number) for number, line in numbered)
+        lines = text_lines(io.StringIO(text, newline=""), "<text>", None, _longest(source))
         return self.read_lines(lines, "<text>", source, (needs_tags, needs_arcs), phrases)
 
     def parse(
@@ -259,6 +283,8 @@ class Model:
         phrases: bool = False,
         morphemes: bool = False,
         confidence: bool = False,
+        jobs: int = 1,
+        scheduler: str | None = None,
     ) -> Document:
         """Tokenize, tag and parse. `source` is text, lines, tokens, conllu or ptb.
 
@@ -267,9 +293,10 @@ class Model:
         given = self.read_text(
             text, source, needs_tags=keep_tags, needs_arcs=keep_arcs, phrases=phrases
         )
-        options = {"keep_tags": keep_tags, "keep_arcs": keep_arcs, "phrases": phrases}
-        options |= {"morphemes": morphemes, "confidence": confidence}
-        return Document(self.annotate(given, preset=preset, nbest=nbest, **options))
+        options: dict[str, Any] = {"keep_tags": keep_tags, "keep_arcs": keep_arcs, "jobs": jobs}
+        options |= {"phrases": phrases, "morphemes": morphemes, "confidence": confidence}
+        options |= {"scheduler": scheduler}
+        return self.annotate(given, preset=preset, nbest=nbest, **options).document()
 
     def parse_each(
         self, texts: Iterable[str], *, source: str = "text", **options: Any
@@ -300,17 +327,14 @@ class Model:
                 document = Document()
         yield from (Document() for _ in sizes)
 
-    def tag(
-        self, text: str, *, source: str = "text", preset: str | None = None, morphemes: bool = False
-    ) -> Document:
-        """Tokenize, tag and lemmatize."""
-        sentences = self.read_text(text, source)
-        return Document(self.annotate(sentences, trees=False, preset=preset, morphemes=morphemes))
+    def tag(self, text: str, *, source: str = "text", **options: Any) -> Document:
+        """Tokenize, tag and lemmatize. Takes `preset`, `morphemes`, `jobs` and `scheduler`."""
+        return self.annotate(self.read_text(text, source), trees=False, **options).document()
 
-    def chunk(self, text: str, *, source: str = "text", preset: str | None = None) -> Document:
-        """Tokenize and tag, and give each sentence its `chunks`."""
+    def chunk(self, text: str, *, source: str = "text", **options: Any) -> Document:
+        """Tag, and give each sentence its `chunks`. Takes `preset`, `jobs` and `scheduler`."""
         sentences = self.read_text(text, source, phrases=True)
-        return Document(self.annotate(sentences, trees=False, preset=preset, chunks=True))
+        return self.annotate(sentences, trees=False, chunks=True, **options).document()
 
     def segment(self, words: str | Iterable[str | tuple[str, str]]) -> list[Analysis]:
         """The morphs of words, which may each come with a UPOS tag. A string is split at spaces."""
@@ -323,12 +347,19 @@ class Model:
         return self.describer.analyser.analyse(forms, [tag for _, tag in pairs])
 
 
+@lru_cache(maxsize=1)
+def _reopened(folder: Path, device: str, manifest: str) -> Model:
+    return Model(folder, device, json.loads(manifest))
+
+
 class Draft(Model):
     """A model in training, whose components are at hand."""
 
     def __init__(self, manifest: storage.Manifest, components: dict[str, Parameters]) -> None:
         self._components = components
-        self._open(Path(), manifest | {"components": {name: name for name in components}})
+        super().__init__(
+            Path(), CPU, manifest | {"components": {name: name for name in components}}
+        )
 
     def component(self, name: str) -> Parameters:
         return self._components[name]

@@ -8,6 +8,7 @@ import numpy as np
 
 from rerank.features.parameters import Parameters
 from rerank.kernels import Array
+from rerank.neural.inputs import like_lengths
 from rerank.parsers.constituency.functions import FunctionTagger
 from rerank.parsers.constituency.grammars import GrammarChart, Grammars
 from rerank.parsers.constituency.spans import SpanChart, SpanParser
@@ -167,8 +168,9 @@ class PhraseModel:
     ) -> list[Sentence]:
         """An `nbest` of 0 only tags."""
         tagged, whole = self.tagged(given, preset, keep_tags), preset != "fast"
-        if nbest:
-            charts = self.grammars.chart(tagged, None if whole else 1), self.spans.chart(tagged)
-            lists = self._lists(tagged, *charts, whole, nbest)
-            self.choose(given, tagged, charts, lists, nbest, keep_tags)
+        for group in like_lengths(tagged) if nbest else ():
+            own, originals = ([sentences[s] for s in group] for sentences in (tagged, given))
+            charts = self.grammars.chart(own, None if whole else 1), self.spans.chart(own)
+            lists = self._lists(own, *charts, whole, nbest)
+            self.choose(originals, own, charts, lists, nbest, keep_tags)
         return self.shown(tagged, given)

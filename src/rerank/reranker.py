@@ -1,6 +1,8 @@
 """The maxent model applied to trees of either kind."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from math import exp, inf
 from typing import Any
 
 import numpy as np
@@ -50,7 +52,8 @@ class Reranker:
     def scores(self, sentences: Sequence[Sentence], lists: Sequence[List]) -> list[Array]:
         """The unnormalised log probability of each tree of each list."""
         scores = np.atleast_1d(self._features.matrix(sentences, lists) @ self._weights)
-        return np.split(scores, np.cumsum([len(listed.scores) for listed in lists])[:-1])
+        starts = accumulate((len(listed.scores) for listed in lists), initial=0)
+        return [scores[start:end] for start, end in pairwise(starts)]
 
     def group_scores(
         self, sentences: Sequence[Sentence], lists: Sequence[List]
@@ -72,11 +75,11 @@ class Reranker:
 
 def ranked(scores: Array, count: int) -> list[tuple[int, int, float]]:
     """The rank, number and probability of the best `count` trees of a list."""
-    probabilities = np.exp(scores - scores.max())
-    probabilities /= probabilities.sum()
-    order = np.argsort(-scores, kind="stable")[:count]
-    trees = order[np.isfinite(scores[order])].tolist()
-    return [(rank, tree, float(probabilities[tree])) for rank, tree in enumerate(trees, 1)]
+    values = scores.tolist()
+    order = sorted(range(len(values)), key=values.__getitem__, reverse=True)[:count]
+    odds = [exp(value - values[order[0]]) for value in values]
+    trees, total = (tree for tree in order if values[tree] > -inf), sum(odds)
+    return [(rank, tree, odds[tree] / total) for rank, tree in enumerate(trees, 1)]
 
 
 def plain_reranker(settings: Settings) -> Parameters:

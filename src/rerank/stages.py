@@ -2,28 +2,29 @@
 
 import hashlib
 import json
-import os
 import tempfile
 import time
 import uuid
 from collections.abc import Callable, Sequence
-from functools import cache
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
-import torch
-from threadpoolctl import threadpool_limits
 
-from rerank import plugins, storage
+from rerank import storage
+from rerank.devices import CPU
+from rerank.errors import naming
 from rerank.features.parameters import Parameters
 from rerank.progress import Meter
+from rerank.treebanks.files import replacing
+from rerank.treebanks.folds import Progress, no_progress
 from rerank.treebanks.sentence import Treebank
+from rerank.workers import Files, Workers
 
 _CACHE_BYTES = 2 * 2**30
-_PACKAGE = Path(__file__).parent
-_RERANKING = {
+_RERANKING = (
     "maxent.py",
     "reranker.py",
     "columns.py",
@@ -32,7 +33,7 @@ _RERANKING = {
     "correction.py",
     "confidence.py",
     "tags.py",
-}
+)
 
 
 class Job(NamedTuple):
@@ -46,76 +47,80 @@ class Job(NamedTuple):
     foreign: bool = False  # whether it depends on a user's code, which may change between runs
 
 
+class _Stored(NamedTuple):
+    """A result as it travels, since a worker may not see our files."""
+
+    path: Path
+    data: bytes
+
+
+def _read(path: Path) -> _Stored:
+    with naming(path):
+        return _Stored(path, path.read_bytes())
+
+
 def load(path: Path) -> Parameters:
-    return storage.decode(path.read_bytes())
+    return _decoded(_read(path))
 
 
-@cache
 def _code_digest(reranks: bool) -> str:
-    paths = [
-        path
-        for path in sorted(_PACKAGE.rglob("*.py"))
-        if reranks or not {path.name, path.parent.name} & _RERANKING
-    ]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+    return storage.code_digest(() if reranks else _RERANKING)
 
 
-def _key(job: Job) -> str:
+def _key(job: Job, device: str) -> str:
     def stand_in(value: Treebank | Path) -> str:
         return value.digest if isinstance(value, Treebank) else value.name
 
     inputs = [_code_digest(job.reranks), job.function.__qualname__, job.arguments]
-    inputs += [uuid.uuid4().hex] * job.foreign
+    inputs += [uuid.uuid4().hex] * job.foreign + [device] * (device != CPU)
     return hashlib.sha256(json.dumps(inputs, default=stand_in).encode()).hexdigest()[:32]
 
 
-def _loaded(argument: Any) -> Any:
+def _packed(argument: Any) -> Any:
     if isinstance(argument, dict):
-        return {key: _loaded(value) for key, value in argument.items()}
-    return load(argument) if isinstance(argument, Path) else argument
+        return {key: _packed(value) for key, value in argument.items()}
+    return _read(argument) if isinstance(argument, Path) else argument
+
+
+def _decoded(argument: Any) -> Any:
+    if isinstance(argument, dict):
+        return {key: _decoded(value) for key, value in argument.items()}
+    if isinstance(argument, _Stored):
+        return storage.decode(argument.data, f"{argument.path} (delete it)")
+    return argument
 
 
 def _write(path: Path, data: bytes) -> None:
-    partial = path.with_suffix(f".{os.getpid()}.partial")
-    partial.write_bytes(data)
-    partial.replace(path)
+    with replacing(path) as partial_path:
+        partial_path.write_bytes(data)
 
 
-def _work(job: Job, path: Path, shares: np.memmap, index: int, registry: dict) -> None:
-    plugins.REGISTRY.update(registry)
-
-    def progress(share: float) -> None:
-        shares[index] = share
-
-    # One thread a job: the result then does not depend on the number of jobs.
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with threadpool_limits(1):
-            reporting = {"progress": progress} if job.reports else {}
-            result = job.function(*map(_loaded, job.arguments), **reporting)
-    finally:
-        torch.set_num_threads(threads)
-    _write(path, storage.encode(result))
-    progress(1.0)
+def _work(job: Job, index: int, board: Path | None) -> tuple[int, bytes]:
+    """A job on this machine notes its progress on the `board`."""
+    progress: Progress = no_progress
+    if board:
+        progress = partial(np.memmap(board, float).__setitem__, index)
+    reporting = {"progress": progress} if job.reports else {}
+    return index, storage.encode(job.function(*map(_decoded, job.arguments), **reporting))
 
 
 class Stages:
-    def __init__(self, workers: int, meter: Meter) -> None:
+    def __init__(self, workers: Workers, meter: Meter) -> None:
         self._workers, self._meter = workers, meter
-        self.registry: dict[tuple[str, str], Any] = {}
-        """The users' features and parsers that the jobs need."""
         self._folder = storage.user_stages()
-        # The results hold words of the training data, which may be private.
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._trim()
+        with naming(self._folder):
+            # The results hold words of the training data, which may be private.
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._trim()
 
     def _trim(self) -> None:
         """Delete the oldest results beyond the cache's size, but none that a run may be using."""
-        files = sorted(
-            ((p.stat().st_mtime, p.stat().st_size, p) for p in self._folder.iterdir()),
-            reverse=True,
-        )
+        files = []
+        for path in self._folder.iterdir():
+            with suppress(FileNotFoundError):  # another run may be trimming too
+                status = path.stat()
+                files.append((status.st_mtime, status.st_size, path))
+        files.sort(reverse=True)
         for total, (used, _, path) in zip(np.cumsum([size for _, size, _ in files]), files):
             if total > _CACHE_BYTES and time.time() - used > 24 * 3600:
                 path.unlink(missing_ok=True)
@@ -134,9 +139,9 @@ class Stages:
     def run_named(self, name: str, jobs: dict[str, Job]) -> dict[str, Path]:
         return self.run_each(name, [jobs])[0]
 
-    def run(self, name: str, jobs: Sequence[Job]) -> list[Path]:
+    def run(self, name: str, jobs: Sequence[Job], files: Files = dict) -> list[Path]:
         """The path of each job's result."""
-        paths = [self._folder / f"{_key(job)}.stage" for job in jobs]
+        paths = [self._folder / f"{_key(job, self._workers.device)}.stage" for job in jobs]
         due = {path: job for path, job in zip(paths, jobs) if not path.exists()}
         for path in set(paths) - set(due):
             path.touch()
@@ -145,12 +150,20 @@ class Stages:
         costs = np.array([due[path].cost for path in order])
         remaining = costs.sum() / sum(job.cost for job in jobs)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            shares = np.memmap(Path(scratch, "shares"), float, "w+", shape=len(jobs))
-            with self._meter.stage(
-                name, remaining, lambda: shares[: len(due)] @ costs / (costs.sum() or 1)
+            board = Path(scratch, "shares")
+            _write(board, np.zeros(len(jobs)).tobytes())
+            shares, seen = np.memmap(board, float), None if self._workers.scheduler else board
+            calls = (
+                partial(_work, job._replace(arguments=tuple(map(_packed, job.arguments))), i, seen)
+                for i, job in enumerate(map(due.__getitem__, order))
+            )
+            with (
+                self._meter.stage(
+                    name, remaining, lambda: shares[: len(due)] @ costs / (costs.sum() or 1)
+                ),
+                closing(self._workers.unordered(calls, files)) as results,
             ):
-                joblib.Parallel(self._workers if due else 1, batch_size=1, pre_dispatch="n_jobs")(
-                    joblib.delayed(_work)(due[path], path, shares, i, self.registry)
-                    for i, path in enumerate(order)
-                )
+                for index, data in results if due else ():
+                    _write(order[index], data)
+                    shares[index] = 1
         return paths

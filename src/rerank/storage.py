@@ -5,11 +5,9 @@ import json
 import math
 import os
 import re
-import shutil
-import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import cache
+from operator import index
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,7 @@ import numpy as np
 import platformdirs
 import safetensors.numpy
 
-from rerank.errors import RerankError
+from rerank.errors import RerankError, naming
 from rerank.features.parameters import Parameters
 
 FORMAT = 2
@@ -26,11 +24,26 @@ BUNDLED = Path(__file__).parent / "bundled"
 
 Manifest = dict[str, Any]
 
-_FIELDS: dict[str, Any] = {
+SHIPMENTS: list[dict[str, bytes]] = []
+"""On a cluster's worker, the files of the models that were sent to it, by checksum."""
+MAX_BYTES = 2**31
+"""Of a component, on disk and unpacked."""
+_MAX_MANIFEST = 2**24
+_LIMITS = {"bits": 26} | dict.fromkeys(
+    "beam embedding filters grammars heads hidden iterations layers list_size".split(), 4096
+)
+
+_NAMES = {str: [str]}
+# A list stands for any number of its item, and a key `str` for any key.
+_SCHEMA: dict[Any, Any] = {
     **dict.fromkeys(["language", "preset", "hash"], str),
-    **dict.fromkeys(["labels", "data"], list),
-    **dict.fromkeys(["components", "dev", "taggers", "phrase_taggers"], dict),
     "licence": str | None,
+    "labels": [str],
+    "data": [{"role": str, "file": str, "words": int}],
+    "components": {str: str},
+    "dev": {str: int | float},
+    "taggers": _NAMES,
+    "phrase_taggers": _NAMES,
 }
 _BLOCK = 64
 _LEAST_QUANTISED = 4096
@@ -67,19 +80,51 @@ def encode(parameters: Parameters, *, compact: bool = False) -> bytes:
     return safetensors.numpy.save(tensors)
 
 
-def decode(data: bytes) -> Parameters:
+def _inflated(array: np.ndarray, most: int) -> bytes:
+    unpacker = zlib.decompressobj()
+    data = unpacker.decompress(array.data, most + 1)
+    if len(data) > most or not unpacker.eof:
+        raise ValueError("an array is not of its stated size")
+    return data
+
+
+def _decode(data: bytes) -> Parameters:
     arrays = safetensors.numpy.load(data)
     text = arrays.pop("/json", None)  # format 1 deflates nothing
     header = json.loads(
-        zlib.decompress(arrays.pop("/json.z").data) if text is None else bytes(text)
+        _inflated(arrays.pop("/json.z"), MAX_BYTES // 4) if text is None else text.tobytes()
     )
-    for name, shape in header.get("deflated", {}).items():
-        inflated = zlib.decompress(arrays[name].data, bufsize=math.prod(shape))
-        arrays[name] = np.frombuffer(bytearray(inflated), np.int8).reshape(shape)
+    deflated, settings = header.get("deflated", {}), header["settings"]
+    sizes = {name: math.prod(map(index, shape)) for name, shape in deflated.items()}
+    if sum(map(abs, sizes.values())) > MAX_BYTES or min(sizes.values(), default=0) < 0:
+        raise ValueError("its arrays are of an absurd size")
+    for name, most in _LIMITS.items():
+        if isinstance(value := settings.get(name), int) and not 0 <= value <= most:
+            raise ValueError(f"its setting {name!r} is of an absurd size")
+    for name, shape in deflated.items():
+        inflated = bytearray(_inflated(arrays[name], sizes[name]))
+        arrays[name] = np.frombuffer(inflated, np.int8).reshape(shape)
     for name, shape in header["quantised"].items():
-        blocks = arrays[name] * arrays.pop(f"{name}/scales").astype(np.float32)
-        arrays[name] = blocks.ravel()[: np.prod(shape)].reshape(shape)
-    return Parameters(header["settings"], dict(sorted(arrays.items())))
+        scales = arrays.pop(f"{name}/scales").astype(np.float32).reshape(-1, 1)
+        blocks = arrays[name].reshape(len(scales), _BLOCK) * scales
+        arrays[name] = blocks.ravel()[: math.prod(map(index, shape))].reshape(shape)
+    return Parameters(settings, dict(sorted(arrays.items())))
+
+
+def decode(data: bytes, name: object = "component") -> Parameters:
+    try:
+        return _decode(data)
+    except Exception as error:  # safetensors, zlib, JSON and numpy each have their own
+        cause = str(error).partition("\n")[0][:200]
+        raise RerankError(f"{name}: damaged: {cause}") from None
+
+
+@cache
+def code_digest(ignored: tuple[str, ...] = ()) -> str:
+    """Of rerank's source, but for the `ignored` files and folders."""
+    paths = sorted(Path(__file__).parent.rglob("*.py"), key=Path.as_posix)
+    kept = (path for path in paths if not {path.name, path.parent.name} & set(ignored))
+    return hashlib.sha256("".join(path.read_text("utf-8") for path in kept).encode()).hexdigest()
 
 
 def check_language(language: str) -> str:
@@ -119,80 +164,73 @@ def find_language(language: str) -> Path:
     return folders[language]
 
 
-def _file(folder: Path, component: str) -> Path:
+def component_file(folder: Path, component: str) -> Path:
     if not _NAME.fullmatch(component):
         raise RerankError(f"{folder / MANIFEST}: {component!r} is no component name")
     return folder / f"{component}.safetensors"
 
 
+def _check(value: Any, schema: Any, place: str) -> None:
+    if not isinstance(value, type(schema) if isinstance(schema, list | dict) else schema):
+        raise ValueError(f"{place} has a value of the wrong kind")
+    if isinstance(schema, list):
+        for item in value:
+            _check(item, schema[0], place)
+    elif isinstance(schema, dict):
+        for key in value if str in schema else schema:
+            if key not in value:
+                raise ValueError(f"{key!r} is missing")
+            _check(value[key], schema.get(key, schema.get(str)), repr(key))
+
+
+def _read(path: Path, most: int) -> bytes:
+    with naming(path):
+        if path.stat().st_size > most or not path.is_file():
+            raise RerankError(f"{path}: damaged: not a plain file of up to {most:,} bytes")
+        return path.read_bytes()
+
+
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
+    with naming(f"{folder}: not a model folder: {MANIFEST}"):
+        path.stat()
     try:
-        manifest = json.loads(path.read_bytes())
-        version = manifest["format"]
+        manifest = json.loads(_read(path, _MAX_MANIFEST))
+        _check(manifest, {"format": int}, "the file")
+        if not 1 <= (version := manifest["format"]) <= FORMAT:
+            raise RerankError(
+                f"{path}: model format {version}, but this rerank reads up to {FORMAT}; "
+                "upgrade rerank"
+            )
         if version == 1:  # it had only the CRF
             manifest["taggers"] = manifest["phrase_taggers"] = {}
-        if version in (1, FORMAT):
-            for key, kind in _FIELDS.items():
-                if not isinstance(manifest[key], kind):
-                    raise TypeError(key)
-            return manifest
-    except OSError as error:
-        raise RerankError(f"{folder}: not a model folder: {MANIFEST}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError) as error:
-        raise RerankError(f"{path}: damaged manifest: {error!r}") from None
-    raise RerankError(
-        f"{path}: model format {version}, but this rerank reads up to {FORMAT}; upgrade rerank"
-    )
+        _check(manifest, _SCHEMA, "the file")
+        json.dumps(manifest, ensure_ascii=False).encode()  # an escape may be half a character
+    except (ValueError, RecursionError) as error:
+        raise RerankError(f"{path}: damaged manifest: {error}") from None
+    for name in manifest["components"]:
+        component_file(folder, name)
+    return manifest
+
+
+def read_files(folder: Path, manifest: Manifest) -> dict[str, bytes]:
+    """A model's components as they are saved, by checksum."""
+    return {own: _checked(folder, manifest, name) for name, own in manifest["components"].items()}
+
+
+def _checked(folder: Path, manifest: Manifest, component: str) -> bytes:
+    path, checksum = component_file(folder, component), manifest["components"].get(component)
+    if checksum is None:
+        raise RerankError(f"{folder / MANIFEST}: damaged manifest: {component!r} is missing")
+    data = next((own[checksum] for own in SHIPMENTS if checksum in own), None)
+    data = data or _read(path, MAX_BYTES)
+    if hashlib.sha256(data).hexdigest() != checksum:
+        raise RerankError(f"{path}: damaged: its checksum is not the one in {MANIFEST}")
+    return data
 
 
 def read_component(folder: Path, manifest: Manifest, component: str) -> Parameters:
-    path = _file(folder, component)
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise RerankError(f"{path}: {error.strerror}") from None
-    if hashlib.sha256(data).hexdigest() != manifest["components"].get(component):
-        raise RerankError(f"{path}: damaged: its checksum is not the one in {MANIFEST}")
-    return decode(data)
-
-
-def check_destination(folder: Path, *, replace_model: bool) -> None:
-    """Refuse a folder that cannot be written, or whose replacement would lose other files."""
-    if folder.exists():
-        if not folder.is_dir():
-            raise RerankError(f"{folder}: is a file, not a folder")
-        others = set(folder.iterdir())
-        if replace_model and folder / MANIFEST in others:
-            components = read_manifest(folder)["components"]
-            others -= {folder / MANIFEST, *(_file(folder, name) for name in components)}
-        if others:
-            raise RerankError(
-                f"{folder}: holds other files, such as {min(others).name}; name a new folder"
-            )
-    parent = next(path for path in folder.resolve().parents if path.exists())
-    if not parent.is_dir() or not os.access(parent, os.W_OK):
-        raise RerankError(f"{folder}: cannot write in {parent}")
-
-
-@contextmanager
-def new_folder(folder: Path, *, replace_model: bool) -> Iterator[Path]:
-    """A folder to fill, which takes the place of `folder` only once it is complete."""
-    target = folder.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{target.name}-", dir=target.parent))
-    new, old = scratch / "new", scratch / "old"
-    try:
-        new.mkdir()
-        yield new
-        check_destination(folder, replace_model=replace_model)
-        if target.exists():
-            target.rename(old)
-        new.rename(target)
-    finally:
-        if old.exists() and not target.exists():
-            old.rename(target)
-        shutil.rmtree(scratch)
+    return decode(_checked(folder, manifest, component), component_file(folder, component))
 
 
 def write_model(
@@ -202,11 +240,13 @@ def write_model(
     checksums = {}
     for name, path in components.items():
         data = encode(decode(path.read_bytes()), compact=True) if compact else path.read_bytes()
-        _file(folder, name).write_bytes(data)
+        with naming(component_file(folder, name)):
+            component_file(folder, name).write_bytes(data)
         checksums[name] = hashlib.sha256(data).hexdigest()
     write_manifest(folder, {"format": FORMAT, **manifest, "components": checksums})
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     text = json.dumps(manifest, indent=2, ensure_ascii=False)
-    (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
+    with naming(folder / MANIFEST):
+        (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")

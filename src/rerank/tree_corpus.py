@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rerank.corpus import Corpus, assemble
+from rerank.corpus import Corpus, assemble, check_tag_count
 from rerank.errors import RerankError
 from rerank.treebanks.brackets import chain_set
 from rerank.treebanks.files import read_lines
@@ -45,6 +45,7 @@ def read_tree_corpus(
     ):
         if count > limit:
             raise RerankError(f"{names}: {count} {kind} are more than the limit of {limit}")
+    check_tag_count(own)
     devs = [read_trees(dev)] if dev else []
     return assemble(own, devs, [], names, folds, needs_dev, ("trees", "dev trees"))
 

@@ -74,9 +74,9 @@ def test_a_training_word_does_not_see_its_own_answer():
     ]
     assert same[7]
     assert not all(same)
-    [new] = distributions.with_distributions(toy.sentences(1, 5), counted)
+    [stop] = distributions.vectors(["."], counted)
     names = counted.settings["distributions"]["names"]
-    shown = {name for name, value in zip(names, word_vectors(new, "distributions")[-1]) if value}
+    shown = {name for name, value in zip(names, stop) if value}
     assert shown == {"seen", "upos PUNCT", "first P", "last P", "punct <"}
 
 

@@ -6,9 +6,14 @@ import pytest
 import toy
 
 from rerank.parsers.dependency.eisner import best_projective_tree
-from rerank.parsers.dependency.spanning import graph_of, k_best_trees
+from rerank.parsers.dependency.spanning import Graph, k_best_trees
 from rerank.treebanks.conllu import tree_fault
 from rerank.treebanks.trees import is_projective
+
+
+def graph_of(words, heads, dependents, scores):
+    starts = np.searchsorted(dependents, np.arange(words + 2))
+    return Graph(starts, heads.copy(), dependents.copy(), scores.astype(float))
 
 
 @pytest.mark.parametrize("ties", [False, True])

@@ -28,10 +28,10 @@ def test_gradient_against_finite_differences(pooling):
         np.random.default_rng(0),
     )
     weights, table = hybrid.random_weights(model, settings, rng), spelling_table(["a"])
-    context = greedy.Context(table, table[:, :2].copy(), np.array([[90, 0, -127, 30]], np.int8))
+    context = table, np.array([[90, 0, -127, 30]], np.int8)
 
     def loss(learners=None):
-        return greedy.learn(model, learners or frozen(weights), context, np.array([1]), 20.0, 0)
+        return greedy.learn(model, learners or frozen(weights), *context, np.array([1]), 20.0, 0)
 
     loss(learners := frozen(weights))
     for own, learner in zip(weights, learners):

@@ -1,6 +1,8 @@
 """Reviewing, explaining and combining parses."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
+from heapq import nsmallest
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,18 +26,16 @@ MAX_EXPLAINED = 10
 
 
 def _findings(
-    model: "Model", path: Path, source: str | None, preset: str | None
+    model: "Model", path: Path, source: str | None, encoding: str, preset: str | None
 ) -> Iterator["Finding"]:
     from rerank import reviewing
     from rerank.inputs import implied_format
 
-    name, lines = display_name(path), read_lines(path)
     if model.has_dependencies:
         model.require_confidence(preset)
-    if (source := source or implied_format(name)) != "conllu":
-        given = list(model.read_lines(lines, name, source, (False, False), False))
-    else:
-        given = list(parse_conllu(lines, name))
+    given: Iterable[Sentence] = model.read([path], source, encoding=encoding)
+    if (source or implied_format(display_name(path))) == "conllu":
+        given = list(parse_conllu(read_lines(path, encoding), display_name(path)))
         if any(w.head is not None or w.upos != BLANK for sentence in given for w in sentence):
             model.require_words()
             return reviewing.disputes(model, given, preset)
@@ -52,6 +52,9 @@ def review(
     preset: str | None = None,
     folds: int = 5,
     jobs: int | None = None,
+    scheduler: str | None = None,
+    device: str = "cpu",
+    encoding: str = "UTF-8",
     quiet: bool = False,
     html: File | None = None,
 ) -> list["Finding"]:
@@ -66,12 +69,14 @@ def review(
     if top is not None and top < 1:
         raise RerankError(f"top must be at least 1, not {top}")
     if model:
-        found = _findings(model, path, source, preset)
+        found = _findings(model, path, source, encoding, preset)
     else:
-        judges = fold_models(path, preset or "balanced", folds, jobs, quiet)
+        judges = fold_models(path, preset or "balanced", folds, (jobs, scheduler, device), quiet)
         found = chain.from_iterable(disputes(*own, preset) for own in judges)
     wanted = (own for own in found if own.kind in ("sentence", only or own.kind))
-    ranked = sorted(wanted, key=lambda own: (-own.doubt, own.sentence.confidence or 0))[:top]
+    ranked = nsmallest(
+        top or sys.maxsize, wanted, key=lambda own: (-own.doubt, own.sentence.confidence or 0)
+    )
     if page:
         from rerank.reports.pages import review_page
 

@@ -18,7 +18,7 @@ def paths(files: Files) -> list[Path]:
     return [Path(files)] if isinstance(files, str | os.PathLike) else [Path(file) for file in files]
 
 
-def load(name: File) -> "Model":
+def load(name: File, device: str = "cpu") -> "Model":
     """The installed model for a language code, or else the model in a folder."""
     from rerank import storage
 
@@ -29,10 +29,10 @@ def load(name: File) -> "Model":
         and (name in storage.installed() or not Path(name).exists())
     ):
         name = storage.find_language(name)
-    storage.read_manifest(Path(name))
+    manifest = storage.read_manifest(Path(name))  # before torch, which is slow to import
     from rerank.model import Model
 
-    return Model(Path(name))
+    return Model(Path(name), device, manifest)
 
 
 def models() -> dict[str, dict[str, Any]]:

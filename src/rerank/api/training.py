@@ -25,31 +25,36 @@ def _options(
     preset: str,
     folds: int,
     seed: int,
-    jobs: int | None,
+    where: tuple[int | None, str | None, str],
     quiet: bool,
     grammars: int,
     tagger: str | None,
     search: int = 0,
     fine_tune: bool = False,
 ) -> "Options":
+    """`where` has the jobs, the scheduler and the device."""
     import joblib
 
     from rerank.parsers.dependency.registry import PRESETS
     from rerank.taggers.tagger import TAGGERS
     from rerank.training.plan import Options
+    from rerank.workers import Workers
 
     check_choice("preset", preset, PRESETS)
     check_choice("tagger", tagger or "crf", TAGGERS)
+    jobs, scheduler, device = where
     # Each job needs a gigabyte or more.
-    workers = min(joblib.cpu_count(), 4) if jobs is None else jobs
-    for name, value, least in (("folds", folds, 2), ("seed", seed, 0), ("jobs", workers, 1)):
+    workers = Workers(min(joblib.cpu_count(), 4) if jobs is None else jobs, scheduler, device)
+    for name, value, least in (("folds", folds, 2), ("seed", seed, 0)):
         if not least <= value < 2**32:
             raise RerankError(f"{name} must be at least {least} and under 2**32, not {value}")
     if not 1 <= grammars <= MAX_GRAMMARS:
         raise RerankError(f"grammars must be from 1 to {MAX_GRAMMARS}, not {grammars}")
     if not 0 <= search <= MAX_SEARCH:
         raise RerankError(f"search must be from 0 to {MAX_SEARCH}, not {search}")
-    return Options(preset, folds, seed, workers, quiet, grammars, tagger, search, fine_tune)
+    return Options(
+        preset, folds, seed, workers.checked(), quiet, grammars, tagger, search, fine_tune
+    )
 
 
 def _sources(
@@ -113,12 +118,12 @@ def _own(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def fold_models(
-    file: Path, preset: str, folds: int, jobs: int | None, quiet: bool
+    file: Path, preset: str, folds: int, where: tuple[int | None, str | None, str], quiet: bool
 ) -> Iterator[tuple["Model", list["Sentence"]]]:
     """Each fold of a treebank, with a model that never saw it."""
     from rerank.training.run import Run
 
-    options = _options(preset, folds, 1, jobs, quiet, 8, None)
+    options = _options(preset, folds, 1, where, quiet, 8, None)
     corpora = _corpora(file, None, (), (), (), None, folds, needs_dev=False, needs_trees=False)
     return Run(*corpora, options, _sources(None, None, None)).fold_models()
 
@@ -173,19 +178,24 @@ def train(
     folds: int = 5,
     seed: int = 1,
     jobs: int | None = None,
+    scheduler: str | None = None,
+    device: str = "cpu",
     licence: str | None = None,
     compact: bool = False,
     quiet: bool = False,
 ) -> "Model":
     """Train a model, save it in `out` or else where `load(lang)` finds it, and return it."""
     from rerank import storage
+    from rerank.destination import check_destination, new_folder
     from rerank.training.rescoring import RescoringRun
     from rerank.training.run import Run
     from rerank.training.teaching import hire
     from rerank.treebanks.files import write_text
 
     storage.check_language(lang)
-    options = _options(preset, folds, seed, jobs, quiet, grammars, tagger, search, fine_tune)
+    options = _options(
+        preset, folds, seed, (jobs, scheduler, device), quiet, grammars, tagger, search, fine_tune
+    )
     options = options._replace(features=_own(features), parsers=_own(parsers))
     reranks = paths(train) and preset != "fast"
     treebanks, lemmas, lists = paths(train) + paths(trees), paths(morphemes), paths(hypotheses)
@@ -215,7 +225,7 @@ def train(
     folder = storage.user_models() / lang if out is None else Path(out)
     if out is None and (folder / storage.MANIFEST).exists():
         raise RerankError(f"a model for {lang} is installed; to replace it, pass --out {folder}")
-    storage.check_destination(folder, replace_model=True)
+    check_destination(folder, replace_model=True)
     if paradigms:
         _check_new_file(Path(paradigms), folder)
     corpora = _corpora(
@@ -230,10 +240,11 @@ def train(
     hired = hire(teacher, teacher_words) if teacher else None
     del teacher  # it may hold an encoder
     sources = _sources(dictionary, vectors, encoder, inflections)
-    run = Run(*corpora, options, sources, hired, analyser, rescoring)
-    if analyser and paradigms:
-        write_text(analyser.data_set(), Path(paradigms))
-    run.write_model(folder, lang, licence, compact)
+    with new_folder(folder, replace_model=out is not None) as new:
+        run = Run(*corpora, options, sources, hired, analyser, rescoring)
+        if analyser and paradigms:
+            write_text(analyser.data_set(), Path(paradigms))
+        run.write_model(new, lang, licence, compact)
     return load(folder)
 
 
@@ -254,18 +265,22 @@ def jackknife(
     folds: int = 5,
     seed: int = 1,
     jobs: int | None = None,
+    scheduler: str | None = None,
+    device: str = "cpu",
     quiet: bool = False,
 ) -> None:
     """Write each fold's held-out tags and scored n-best lists into the new folder `out`."""
     from rerank import storage
+    from rerank.destination import check_destination, new_folder
     from rerank.training.run import Run
 
     storage.check_language(lang)
-    options = _options(preset, folds, seed, jobs, quiet, grammars, tagger)
+    options = _options(preset, folds, seed, (jobs, scheduler, device), quiet, grammars, tagger)
     if not paths(train) + paths(trees):
         raise RerankError("nothing to learn from: give --train, --trees or both")
     if out is None:
         raise RerankError("jackknife needs the folder `out`")
-    storage.check_destination(Path(out), replace_model=False)
+    check_destination(Path(out), replace_model=False)
     corpora = _corpora(train, None, pretrain, raw, trees, None, folds, needs_dev=False)
-    Run(*corpora, options, _sources(dictionary, vectors, encoder)).write_folds(Path(out))
+    with new_folder(Path(out), replace_model=False) as new:
+        Run(*corpora, options, _sources(dictionary, vectors, encoder)).write_folds(new)

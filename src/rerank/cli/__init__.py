@@ -1,6 +1,8 @@
 """The `rerank` command."""
 
+import gc
 import os
+import signal
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 from rerank.cli import annotating, inspecting, scoring, training
-from rerank.errors import RerankError
+from rerank.errors import RerankError, naming
 from rerank.treebanks.files import STDIN
 
 _MANY_FILES = (
@@ -94,17 +96,42 @@ def spread(arguments: list[str]) -> list[str]:
     return result
 
 
-def main() -> None:
-    sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]
+def _drop_output() -> None:
+    """Python's own last flush must not complain of what could not be written."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def run(arguments: list[str]) -> None:
     try:
         try:
-            app(spread(sys.argv[1:]), "rerank")
+            app(spread(arguments), "rerank")
         finally:
-            sys.stdout.flush()
+            with naming("standard output"):
+                sys.stdout.flush()
     except BrokenPipeError:
-        # The reader has all it wants; Python's own last flush must not complain either.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass  # the reader has all it wants
     except RerankError as error:
         sys.exit(f"rerank: {error}")
     except OSError as error:
         sys.exit(f"rerank: {error.filename or 'output'}: {error.strerror}")
+    except MemoryError:
+        sys.exit("rerank: out of memory")
+    finally:
+        _drop_output()
+
+
+def main() -> None:
+    """Set the process up for `run`."""
+    sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]
+    sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    # As an exception, a request to stop leaves no partial file and no worker behind.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Going through torch's and the model's objects would take a fifth of a short run.
+    gc.set_threshold(2_000_000)
+    try:
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()

@@ -11,6 +11,8 @@ from typer import Option
 from rerank.api.rescoring import read_utterances
 from rerank.cli.console import open_model, write, write_trees
 from rerank.cli.options import (
+    Device,
+    Encoding,
     Folder,
     Format,
     From,
@@ -19,6 +21,8 @@ from rerank.cli.options import (
     Lang,
     Nbest,
     Output,
+    Processes,
+    Scheduler,
     Target,
     To,
     UsedPreset,
@@ -62,10 +66,14 @@ def parse(
         bool, Option("--keep-arcs", help="Keep the heads and relations that the input has.")
     ] = False,
     morphemes: Morphemes = False,
+    encoding: Encoding = "UTF-8",
+    jobs: Processes = 1,
+    scheduler: Scheduler = None,
+    device: Device = "cpu",
 ) -> None:
     """Turn text into dependency or phrase-structure trees."""
     paths = check_files(files or [Path(STDIN)], output)
-    model = open_model(lang, folder)
+    model = open_model(lang, folder, device)
     if to == Format.conllu:
         model.require_dependencies()
     to = to or (Format.conllu if model.has_dependencies else Format.ptb)
@@ -73,7 +81,12 @@ def parse(
         raise RerankError("--confidence needs --to conllu or jsonl")
     sentences = model.annotate(
         model.read(
-            paths, source, needs_tags=keep_tags, needs_arcs=keep_arcs, phrases=to == Format.ptb
+            paths,
+            source,
+            encoding=encoding,
+            needs_tags=keep_tags,
+            needs_arcs=keep_arcs,
+            phrases=to == Format.ptb,
         ),
         preset=preset and preset.value,
         nbest=1 if nbest is None else nbest,
@@ -82,6 +95,8 @@ def parse(
         morphemes=morphemes,
         keep_arcs=keep_arcs,
         confidence=confidence,
+        jobs=jobs,
+        scheduler=scheduler,
     )
     write_trees(sentences, to, nbest, output)
 
@@ -95,12 +110,21 @@ def tag(
     to: To = Target.conllu,
     preset: UsedPreset = None,
     morphemes: Morphemes = False,
+    encoding: Encoding = "UTF-8",
+    jobs: Processes = 1,
+    scheduler: Scheduler = None,
+    device: Device = "cpu",
 ) -> None:
     """Add parts of speech, features and lemmas, without trees."""
     paths = check_files(files or [Path(STDIN)], output)
-    model = open_model(lang, folder)
+    model = open_model(lang, folder, device)
     sentences = model.annotate(
-        model.read(paths, source), trees=False, preset=preset and preset.value, morphemes=morphemes
+        model.read(paths, source, encoding=encoding),
+        trees=False,
+        preset=preset and preset.value,
+        morphemes=morphemes,
+        jobs=jobs,
+        scheduler=scheduler,
     )
     write(sentences, format_jsonl if to == Target.jsonl else format_conllu, output)
 
@@ -113,34 +137,56 @@ def chunk(
     source: From = None,
     to: Annotated[Chunks, Option("--to", help="The output format.")] = Chunks.iob,
     preset: UsedPreset = None,
+    encoding: Encoding = "UTF-8",
+    jobs: Processes = 1,
+    scheduler: Scheduler = None,
+    device: Device = "cpu",
 ) -> None:
     """Mark flat phrases, without parsing."""
     paths = check_files(files or [Path(STDIN)], output)
-    model = open_model(lang, folder)
-    given = model.read(paths, source, phrases=True)
-    sentences = model.annotate(given, trees=False, chunks=True, preset=preset and preset.value)
+    model = open_model(lang, folder, device)
+    given = model.read(paths, source, encoding=encoding, phrases=True)
+    sentences = model.annotate(
+        given,
+        trees=False,
+        chunks=True,
+        preset=preset and preset.value,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
     formatters = {"iob": format_iob, "brackets": format_brackets, "jsonl": format_jsonl}
     write(sentences, formatters[to], output)
 
 
 def segment(
-    files: Inputs = None, lang: Lang = None, folder: Folder = None, output: Output = None
+    files: Inputs = None,
+    lang: Lang = None,
+    folder: Folder = None,
+    output: Output = None,
+    encoding: Encoding = "UTF-8",
+    device: Device = "cpu",
 ) -> None:
     """Split words, one a line, into morphs."""
     paths = check_files(files or [Path(STDIN)], output)
-    model = open_model(lang, folder)
+    model = open_model(lang, folder, device)
     model.require_morphemes()
-    words = chain.from_iterable(parse_words(read_lines(path), display_name(path)) for path in paths)
+    words = chain.from_iterable(
+        parse_words(read_lines(path, encoding), display_name(path)) for path in paths
+    )
     analyses = iter(lambda: model.segment(islice(words, _WORDS)), [])
     write_text(map(format_analysis, chain.from_iterable(analyses)), output)
 
 
 def rescore(
-    files: Inputs = None, lang: Lang = None, folder: Folder = None, output: Output = None
+    files: Inputs = None,
+    lang: Lang = None,
+    folder: Folder = None,
+    output: Output = None,
+    device: Device = "cpu",
 ) -> None:
     """Reorder a recogniser's n-best lists."""
     paths = check_files(files or [Path(STDIN)], output)
-    model = open_model(lang, folder)
+    model = open_model(lang, folder, device)
     from rerank.reports.terminal import rescoring_summary
     from rerank.rescoring.rescorer import Rescorer
     from rerank.treebanks.hypotheses import format_record

@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,15 +21,15 @@ if TYPE_CHECKING:
 
 
 def _announce_compiling() -> None:
-    """Tell a person at a terminal why the first run after installing waits."""
+    """Say why the first run after installing waits."""
     from numba.core import event
 
     class Notice(event.Listener):
-        due = sys.stderr.isatty()
+        due = True
 
         def on_start(self, _: event.Event) -> None:
             if self.due:
-                print("rerank: compiling, once only; it takes a minute", file=sys.stderr)
+                print("rerank: compiling, once only; it takes half a minute", file=sys.stderr)
             self.due = False
 
         def on_end(self, _: event.Event) -> None:
@@ -37,36 +38,43 @@ def _announce_compiling() -> None:
     event.register("numba:compile", Notice())
 
 
-def open_model(lang: str | None, folder: Path | None) -> "Model":
+def open_model(lang: str | None, folder: Path | None, device: str) -> "Model":
     from rerank import storage
 
     _announce_compiling()
     if folder is not None and lang is None:
-        return load(folder)
+        return load(folder, device)
     if lang is not None and folder is None:
-        return load(storage.find_language(lang))
+        return load(storage.find_language(lang), device)
     raise RerankError("give either --lang CODE or --model DIR")
 
 
-def _counted(sentences: Iterable[Sentence], shown: bool) -> Iterator[Sentence]:
+def _counted(batches: Iterable[tuple[int, str]], shown: bool) -> Generator[str, None, None]:
+    if not shown:
+        yield from (text for _, text in batches)
+        return
     from rich.console import Console
 
-    if not shown:
-        yield from sentences
-        return
     with Console(stderr=True).status("loading") as status:
         words = 0
-        for sentence in sentences:
-            words += len(sentence)
+        for count, text in batches:
+            words += count
             status.update(f"{words:,} words")
-            yield sentence
+            yield text
 
 
 def write(
     sentences: Iterable[Sentence], formatter: Callable[[Sentence], str], output: Path | None
 ) -> None:
+    from rerank.streaming import Stream, formatted
+
     shown = sys.stderr.isatty() and (output is not None or not sys.stdout.isatty())
-    write_text(map(formatter, _counted(sentences, shown)), output)
+    if isinstance(sentences, Stream):
+        batches = sentences.formatted(formatter)
+    else:
+        batches = (formatted(formatter, [sentence]) for sentence in sentences)
+    with closing(_counted(batches, shown)) as texts:
+        write_text(texts, output)
 
 
 def write_trees(

@@ -12,6 +12,8 @@ import rerank
 from rerank.api.inspecting import combined
 from rerank.cli.console import open_model, show, write_trees
 from rerank.cli.options import (
+    Device,
+    Encoding,
     Folder,
     Folds,
     Format,
@@ -23,6 +25,7 @@ from rerank.cli.options import (
     Lang,
     Nbest,
     Output,
+    Scheduler,
     UsedPreset,
 )
 from rerank.errors import RerankError
@@ -32,6 +35,11 @@ from rerank.treebanks.files import STDIN, check_files, read_lines
 class Kind(StrEnum):
     arc = "arc"
     tag = "tag"
+
+
+def _from_ascii_locale(argument: str) -> str:
+    """There, Python leaves the bytes of UTF-8 undecoded."""
+    return argument.encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
 def review(
@@ -47,8 +55,11 @@ def review(
     preset: UsedPreset = None,
     folds: Folds = 5,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     html: Html = None,
+    encoding: Encoding = "UTF-8",
+    device: Device = "cpu",
 ) -> None:
     """Rank doubtful sentences, or a treebank's likely errors."""
     from rerank.reports.terminal import print_findings
@@ -57,7 +68,7 @@ def review(
     if jackknife == bool(lang or folder):
         raise RerankError("give one of --lang CODE, --model DIR and --jackknife")
     findings = rerank.review(
-        None if jackknife else open_model(lang, folder),
+        None if jackknife else open_model(lang, folder, device),
         file,
         top=top or None,
         only=only and only.value,
@@ -65,6 +76,9 @@ def review(
         preset=preset and preset.value,
         folds=folds,
         jobs=jobs,
+        scheduler=scheduler,
+        device=device,
+        encoding=encoding,
         html=html,
     )
     show([finding.as_json() for finding in findings], as_json, print_findings)
@@ -79,15 +93,17 @@ def explain(
     source: From = None,
     preset: UsedPreset = None,
     html: Html = None,
+    encoding: Encoding = "UTF-8",
+    device: Device = "cpu",
 ) -> None:
     """Draw the best trees, and show what decided between them."""
     check_files([Path(STDIN)] * (text is None), html)
-    model = open_model(lang, folder)
+    model = open_model(lang, folder, device)
     from rerank.reports.explanations import print_explanation
 
     for explanation in rerank.explain(
         model,
-        "".join(read_lines(STDIN)) if text is None else text,
+        "".join(read_lines(STDIN, encoding)) if text is None else _from_ascii_locale(text),
         nbest=nbest,
         source=source or "text",
         preset=preset and preset.value,
@@ -112,10 +128,11 @@ def combine(
     preset: UsedPreset = None,
     nbest: Nbest = None,
     keep_tags: KeepTags = False,
+    device: Device = "cpu",
 ) -> None:
     """Rerank other parsers' output together with our own."""
     check_files([*files, *filter(None, [gold]), *(on_gold or ())], output)
-    model, count = open_model(lang, folder), 1 if nbest is None else nbest
+    model, count = open_model(lang, folder, device), 1 if nbest is None else nbest
     sentences, trusts = combined(
         model, files, gold, on_gold or (), count, preset and preset.value, keep_tags
     )

@@ -105,3 +105,9 @@ Nbest = Annotated[
     ),
 ]
 KeepTags = Annotated[bool, Option("--keep-tags", help="Keep the tags and lemmas of the input.")]
+Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="That of the input.")]
+Processes = Annotated[int, Option("--jobs", metavar="N", help="Processes, each with the model.")]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Work on a Dask cluster.")
+]
+Device = Annotated[str, Option("--device", metavar="cpu|cuda", help="Where the networks run.")]

@@ -9,6 +9,7 @@ import rerank
 from rerank.api.scoring import score_files
 from rerank.cli.console import open_model, show
 from rerank.cli.options import (
+    Device,
     Folder,
     Html,
     Json,
@@ -53,11 +54,12 @@ def oracle(
     preset: UsedPreset = None,
     as_json: Json = False,
     html: Html = None,
+    device: Device = "cpu",
 ) -> None:
     """Compare the parsers, their lists and the reranker on gold trees."""
     from rerank.reports.terminal import print_oracle
 
     report = rerank.oracle(
-        open_model(lang, folder), gold, preset=preset and preset.value, html=html
+        open_model(lang, folder, device), gold, preset=preset and preset.value, html=html
     )
     show(report, as_json, print_oracle)

@@ -9,6 +9,7 @@ from typer import Option
 import rerank
 from rerank.cli.console import show
 from rerank.cli.options import (
+    Device,
     Dictionary,
     Encoder,
     Folds,
@@ -21,6 +22,7 @@ from rerank.cli.options import (
     Preset,
     Pretrain,
     Raw,
+    Scheduler,
     Seed,
     Train,
     Trees,
@@ -85,6 +87,8 @@ def train(
     folds: Folds = 5,
     seed: Seed = 1,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    device: Device = "cpu",
     licence: Annotated[
         str | None, Option(metavar="TEXT", help="The data's licence, for the manifest.")
     ] = None,
@@ -124,6 +128,8 @@ def train(
         folds=folds,
         seed=seed,
         jobs=jobs,
+        scheduler=scheduler,
+        device=device,
         licence=licence,
         compact=compact,
     )
@@ -148,6 +154,8 @@ def jackknife(
     folds: Folds = 5,
     seed: Seed = 1,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    device: Device = "cpu",
 ) -> None:
     """Write each fold's held-out tags and scored n-best lists."""
     rerank.jackknife(
@@ -166,6 +174,8 @@ def jackknife(
         folds=folds,
         seed=seed,
         jobs=jobs,
+        scheduler=scheduler,
+        device=device,
     )
 
 

@@ -70,10 +70,10 @@ def slot_mask(weights: Array) -> int:
 def score(weights: Array, slots: Array, shift: int) -> float:
     """The score of one class; `shift` is its index or its hash."""
     mask = slot_mask(weights)
-    total = np.float32(0)
+    total = weights[0] - weights[0]  # an integer for a compact table, which adds up sooner
     for t in range(len(slots)):
-        total += np.float32(weights[np.uint32((slots[t] + shift) & mask)])
-    return total * _unit(weights)  # type: ignore[return-value]
+        total += weights[np.uint32((slots[t] + shift) & mask)]
+    return np.float32(total) * _unit(weights)  # type: ignore[return-value]
 
 
 @inner
@@ -131,12 +131,18 @@ def step(learner: Learner, rate: float) -> None:
 
 
 @inner
-def log_normalise(scores: Array) -> None:
-    """Turn scores into log probabilities, in place."""
+def highest(scores: Array) -> np.float32:
     top = scores[0]
     for c in range(len(scores)):
-        top = max(top, scores[c])
-    total = 0.0
+        if scores[c] > top:
+            top = scores[c]
+    return top
+
+
+@inner
+def log_normalise(scores: Array) -> None:
+    """Turn scores into log probabilities, in place."""
+    top, total = highest(scores), 0.0
     for c in range(len(scores)):
         if scores[c] > top - 16:  # the rest is below float32's precision
             total += np.exp(scores[c] - top)

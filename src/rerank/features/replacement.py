@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from rerank.features.parameters import Parameters
-from rerank.features.spelling import MORPHOLOGY, morphology_table
-from rerank.features.templates import find, stable_hash
+from rerank.features.spelling import MORPHOLOGY, word_morphology
+from rerank.features.templates import find, stable_hashes
 from rerank.kernels import Array
 from rerank.treebanks.sentence import Treebank, Word, words_of
 
@@ -15,8 +15,8 @@ _TAG, _UPOS = MORPHOLOGY.index("tag"), MORPHOLOGY.index("upos")
 
 
 def _lexical_hashes(words: Sequence[Word]) -> tuple[Array, Array]:
-    forms = np.array([stable_hash(word.form.lower()) for word in words], np.uint32)
-    lemmas = np.array([stable_hash(word.lemma.lower()) for word in words], np.uint32)
+    forms = stable_hashes([word.form.lower() for word in words])
+    lemmas = stable_hashes([word.lemma.lower() for word in words])
     return forms, lemmas
 
 
@@ -36,7 +36,7 @@ def frequent_words(
 def replace_rare(words: Sequence[Word], arrays: dict[str, Array]) -> tuple[Array, Array]:
     """Hashes of each word's form, or its tag if rare, and of its lemma, or its UPOS if rare."""
     forms, lemmas = _lexical_hashes(words)
-    tags = morphology_table(word.tag for word in words)
+    tags = word_morphology(words)
     return (
         np.where(find(arrays["frequent_forms"], forms), forms, tags[:, _TAG]),
         np.where(find(arrays["frequent_lemmas"], lemmas), lemmas, tags[:, _UPOS]),

@@ -13,13 +13,13 @@ from scipy import sparse
 from rerank.features.arcs import agreement
 from rerank.features.columns import Columns
 from rerank.features.parameters import Settings
-from rerank.features.spelling import MORPHOLOGY, morphology_table
+from rerank.features.spelling import MORPHOLOGY, morphology_table, word_morphology
 from rerank.features.templates import (
     Templates,
     compile_templates,
     conjoin,
     fill_slots,
-    stable_hash,
+    stable_hashes,
     token_keys,
 )
 from rerank.kernels import Array, kernel
@@ -84,16 +84,19 @@ class TagFeatures:
             start = len(heads) - 1
             heads += [start + word.head if word.head else len(words) for word in sentence.words]
         table = np.zeros((len(words) + 1, 4), np.uint32)  # the last row is the root's
-        table[:-1, :3] = [
-            [stable_hash(x) for x in (w.form.lower(), w.lemma, w.deprel)] for w in words
-        ]
-        for word, head, lemma in zip(words, heads, table[:, 1].tolist()):
-            if universal(word.deprel) == "case":
-                table[head, 3] = lemma
+        table[:-1, 0] = stable_hashes([word.form.lower() for word in words])
+        table[:-1, 1] = stable_hashes([word.lemma for word in words])
+        table[:-1, 2] = stable_hashes([word.deprel for word in words])
+        cases = {own for own in {word.deprel for word in words} if universal(own) == "case"}
+        markers = [i for i, word in enumerate(words) if word.deprel in cases]
+        table[[heads[i] for i in markers], 3] = table[markers, 1]
         options = [option for word in doubted.words.tolist() for option in words[word].tags]
-        tags = [*(word.tag for word in words), Tag("", "", BLANK), *(tag for tag, _ in options)]
-        owners = np.repeat(doubted.words, doubted.sizes)
-        table = np.hstack([np.vstack([table, table[owners]]), morphology_table(tags)])
+        others = morphology_table([Tag("", "", BLANK), *(tag for tag, _ in options)])
+        owners, tags = (
+            doubted.words.repeat(doubted.sizes),
+            np.vstack([word_morphology(words), others]),
+        )
+        table = np.hstack([np.vstack([table, table[owners]]), tags])
         dependents = sparse.csr_array(
             (np.ones(len(words)), (heads, range(len(words)))), (len(words) + 1,) * 2
         )
@@ -108,4 +111,4 @@ class TagFeatures:
         )
         columns = self.columns.offsets + (slots & self.columns.mask)
         entries = np.repeat(rows, slots.shape[1]), columns.ravel(), np.ones(slots.size)
-        return self.columns.matrix([np.log([[chance] for _, chance in options])], [entries])
+        return self.columns.matrix([np.log([chance for _, chance in options])[:, None]], [entries])

@@ -9,30 +9,49 @@ per pair or triple of tokens.
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from rerank.kernels import Array, inner, kernel
+from rerank.lanes import LANES, add_multiple, load_hashes, scramble, store_hashes
 
 HASH = "crc32, seed 0"
 """Recorded in each model, whose weights mean nothing under another hash function."""
 
 _ATOM = re.compile(r"([a-z]+)([+-]\d)?\.(\w+)")
-_OUTSIDE = 0x51ED270B
+OUTSIDE = 0x51ED270B
+"""What every column holds beyond a table's ends."""
 
 
 def stable_hash(text: str) -> int:
     return zlib.crc32(text.encode())
 
 
-def find(vocabulary: Array, hashes: Array) -> Array:
-    """One more than the index of each hash in a sorted vocabulary, or 0 where it is absent."""
-    if not len(vocabulary):
-        return np.zeros(hashes.shape, np.int64)
-    indices = np.minimum(np.searchsorted(vocabulary, hashes), len(vocabulary) - 1)
-    return np.where(vocabulary[indices] == hashes, indices + 1, 0)
+def stable_hashes(texts: Iterable[str]) -> Array:
+    return np.fromiter(map(zlib.crc32, map(str.encode, texts)), np.uint32)
+
+
+@inner
+def _search(vocabulary: Array, keys: Array, found: Array) -> None:
+    """All searches halve in step: without branches, it is four times as quick as numpy's."""
+    size = len(vocabulary)
+    while size > 1:
+        half = size // 2
+        for i in range(len(keys)):
+            found[i] += half * (vocabulary[np.uint64(found[i] + half)] <= keys[i])
+        size -= half
+    for i in range(len(keys)):
+        found[i] = (found[i] + 1) * (vocabulary[found[i]] == keys[i])
+
+
+def find(vocabulary: Array, keys: Array) -> Array:
+    """One more than the index of each key in a sorted vocabulary, or 0 where it is absent."""
+    found = np.zeros(keys.shape, np.int64)
+    if len(vocabulary):
+        _search(vocabulary, keys.ravel(), found.ravel())
+    return found
 
 
 def conjoin(atoms: str, templates: str) -> list[str]:
@@ -48,14 +67,14 @@ class Templates(NamedTuple):
     seeds: Array  # [template]
     atoms: Array  # [atom, 4]: template, offset, column, multiplier; sorted by role
     role_starts: Array  # [role + 1], into atoms
-    extras: Array  # [extra, template]: multiplier, 0 where the template lacks the extra
+    extras: Array  # [extra, template, padded to whole lanes]: multiplier, or 0 if it is not used
 
 
 def compile_templates(
     templates: Sequence[str], roles: Sequence[str], columns: Sequence[str], extras: Sequence[str]
 ) -> Templates:
     atoms: list[list[tuple[int, int, int, int]]] = [[] for _ in roles]
-    multipliers = np.zeros((len(extras), len(templates)), np.uint32)
+    multipliers = np.zeros((len(extras), len(templates) + -len(templates) % LANES), np.uint32)
     for t, template in enumerate(templates):
         for atom in template.split():
             # CRC is linear; the product keeps the multipliers of like names unrelated.
@@ -77,20 +96,21 @@ def compile_templates(
 @inner
 def fill_keys(templates: Templates, table: Array, token: int, role: int, keys: Array) -> None:
     """Write into `keys` [template] what row `token` of `table` contributes in one role."""
-    for t in range(len(keys)):
-        keys[t] = 0
-    atoms = templates.atoms
-    for a in range(templates.role_starts[role], templates.role_starts[role + 1]):
-        row = token + atoms[a, 1]
-        value = table[row, atoms[a, 2]] if 0 <= row < len(table) else _OUTSIDE
-        keys[atoms[a, 0]] += value * atoms[a, 3]
+    for t in range(len(templates.seeds)):
+        keys[t] = templates.seeds[t] * (role == 0)
+    # Unsigned indices spare numba's check for negative ones, which is half of the work here.
+    atoms = templates.atoms[templates.role_starts[role] : templates.role_starts[role + 1]]
+    for a in range(len(atoms)):
+        row = np.uint64(token + atoms[a, 1])
+        value = table[row, np.uint64(atoms[a, 2])] if row < np.uint64(len(table)) else OUTSIDE
+        keys[np.uint64(atoms[a, 0])] += value * atoms[a, 3]
 
 
 @kernel
 def token_keys(templates: Templates, table: Array) -> Array:
     """Keys [token, role, template], with one more token at the end that stands for none."""
     roles = len(templates.role_starts) - 1
-    keys = np.empty((len(table) + 1, roles, len(templates.seeds)), np.uint32)
+    keys = np.empty((len(table) + 1, roles, templates.extras.shape[1]), np.uint32)
     for token in range(len(keys)):
         row = token if token < len(table) else token + 10
         for role in range(roles):
@@ -107,11 +127,10 @@ def fill_slots(
     slots: Array,
 ) -> None:
     """Write into `slots` [template] the 31-bit hash of each feature of the tokens."""
-    for t in range(len(templates.seeds)):
-        key = templates.seeds[t]
-        for role in range(len(tokens)):
-            key = np.uint32(key + keys[np.uint64(tokens[role]), role, t])
+    for t in range(0, len(templates.seeds), LANES):
+        key = load_hashes(keys[tokens[0], 0], t)
+        for role in range(1, len(tokens)):
+            key = add_multiple(key, load_hashes(keys[np.uint64(tokens[role]), role], t), 1)
         for extra in range(len(extras)):
-            key = np.uint32(key + templates.extras[extra, t] * np.uint32(extras[extra]))
-        key = np.uint32((key ^ (key >> np.uint32(15))) * np.uint32(0x2C1B3C6D))
-        slots[t] = (key ^ (key >> np.uint32(13))) >> np.uint32(1)
+            key = add_multiple(key, load_hashes(templates.extras[extra], t), extras[extra])
+        store_hashes(slots, t, len(templates.seeds) - t, scramble(key))

@@ -1,14 +1,18 @@
 """The encoder: embeddings and a BiLSTM."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
+from rerank.devices import CPU, device_of
+from rerank.errors import RerankError
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.sources.describer import ENCODER
 from rerank.features.sources.pretrained import Pretrained
+from rerank.neural.quantised import quantise
 
 IMPOSSIBLE = -1e9
 
@@ -27,10 +31,15 @@ class Inputs(NamedTuple):
     vectors: dict[str, Tensor]  # by source, [sentence, position, dimension]
     forms: list[list[str]]  # for a network that fine-tunes a pretrained encoder
 
+    def to(self, device: torch.device) -> "Inputs":
+        vectors = {source: own.to(device) for source, own in self.vectors.items()}
+        lexical, parts, sources, lengths = (own.to(device) for own in self[:4])
+        return Inputs(lexical, parts, sources, lengths, vectors, self.forms)
+
 
 def _dropout(x: Tensor, rate: float, shape: tuple[int, ...]) -> Tensor:
     """Dropout with one mask of `shape`: drawing a number per unit costs as much as the LSTM."""
-    return x * ((torch.rand(shape) >= rate) / (1 - rate)).to(x.dtype)
+    return x * ((torch.rand(shape) >= rate) / (1 - rate)).to(x)
 
 
 def distance_classes(offsets: Tensor) -> Tensor:
@@ -60,16 +69,18 @@ class Encoder(nn.Module):
         self.leftward = nn.ModuleList(nn.LSTM(width, hidden, batch_first=True) for width in widths)
         sizes = settings.get("vectors", {}).items()
         self.vectors = nn.ModuleDict({name: nn.Linear(n, 2 * size, False) for name, n in sizes})
-        self._pretrained = Pretrained(settings["tuned"]) if "tuned" in settings else None
+        self._pretrained = (
+            Pretrained(settings["tuned"], device_of(settings)) if "tuned" in settings else None
+        )
         if self._pretrained:
             self.tuned = self._pretrained.layers().requires_grad_()
 
     def _described(self, inputs: Inputs, source: str) -> Tensor:
         x = inputs.vectors[source]
         if source == ENCODER and self._pretrained:
-            positions = torch.arange(x.shape[1])
+            positions = torch.arange(x.shape[1], device=x.device)
             is_word = (positions > 0) & (positions < inputs.lengths[:, None])
-            x = x.index_put((is_word,), self._pretrained.states(inputs.forms).clamp(-1, 1))
+            x = x.index_put((is_word,), self._pretrained.states(inputs.forms).clamp(-1, 1).to(x))
         x = self.vectors[source](self.drop(x) if source == ENCODER else x)
         return _dropout(x, self.input_dropout / 2, (*x.shape[:2], 1)) if self.training else x
 
@@ -77,7 +88,7 @@ class Encoder(nn.Module):
         batch, width, _ = inputs.lexical.shape
         features = inputs.lexical.flatten(0, 1)
         if self.training:
-            features = features * (torch.rand(features.shape) >= self.feature_dropout)
+            features = features * (torch.rand(features.shape) >= self.feature_dropout).to(features)
         views = [self.lexical(features).view(batch, width, -1)]
         views += [self.parts(inputs.parts)] if self.parts else []
         if self.training:
@@ -90,11 +101,13 @@ class Encoder(nn.Module):
         return _dropout(x, self.dropout, (len(x), 1, x.shape[-1])) if self.training else x
 
     def forward(self, inputs: Inputs) -> Tensor:
-        x = self._embed(inputs)
+        """States [sentence, position, unit], on the CPU wherever they were computed."""
+        x = self._embed(inputs.to(self.root.device))
         batch, width, _ = x.shape
         positions = torch.arange(width)
         mirror = inputs.lengths[:, None] - 1 - positions
         mirror = torch.where(mirror >= 0, mirror, positions) + width * torch.arange(batch)[:, None]
+        mirror = mirror.to(x.device)
 
         def reverse(y: Tensor) -> Tensor:
             return y.flatten(0, 1).index_select(0, mirror.flatten()).view(batch, width, -1)
@@ -103,14 +116,32 @@ class Encoder(nn.Module):
             dropped = self.drop(x)
             y = torch.cat([rightward(dropped)[0], reverse(leftward(reverse(dropped))[0])], -1)
             x = x + y if layer else y
-        return self.drop(x)
+        return self.drop(x).cpu()
+
+
+class _Uninitialised(TorchFunctionMode):
+    """Skips drawing random weights, which takes longer than reading the trained ones."""
+
+    def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        skipped = getattr(func, "__module__", None) == nn.init.__name__
+        return None if skipped else func(*args, **kwargs or {})
 
 
 def load_network(architecture: Architecture[Module], parameters: Parameters) -> Module:
     settings, arrays = parameters
-    # Building a network draws random numbers; the caller's generator must not notice.
-    with torch.random.fork_rng([]):
-        network = architecture(settings, len(arrays["vocabulary"]), len(settings["parts"]))
-    weights = {name: torch.from_numpy(arrays[name]) for name in network.state_dict()}
-    network.load_state_dict(weights, assign=True)
+    try:
+        # Building a network may draw random numbers; the caller's generator must not notice.
+        with torch.random.fork_rng([]), _Uninitialised():
+            network = architecture(settings, len(arrays["vocabulary"]), len(settings["parts"]))
+        weights = {name: torch.from_numpy(arrays[name]) for name in network.state_dict()}
+        network.load_state_dict(weights, assign=True)
+    except (KeyError, RuntimeError):
+        raise RerankError(
+            "the model is damaged: a network's sizes do not fit its weights"
+        ) from None
+    if (device := device_of(settings)) != CPU:
+        network.encoder.to(device)
+    # Beside a pretrained encoder, bytes would save little and magnify that one's rounding errors.
+    elif ENCODER not in settings.get("vectors", {}):
+        quantise(network)
     return network.eval()

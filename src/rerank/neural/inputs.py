@@ -1,6 +1,7 @@
 """Tagged sentences as the network's inputs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from rerank.neural.encoder import Inputs
 from rerank.treebanks.sentence import Sentence, Tag, words_of
 
 _FORM = SPELLING.index("form")
+_BATCH = 1000
 
 
 def lexical_hashes(
@@ -24,7 +26,7 @@ def lexical_hashes(
 ) -> Array:
     """Hashes [word, feature] of the word or its replacement, the lemma and the spelling."""
     words, columns = words_of(sentences), [SPELLING.index(name) for name in settings["spelling"]]
-    spelling = spelling_table(word.form for word in words)
+    spelling = spelling_table([word.form for word in words])
     table = np.column_stack([*replace_rare(words, arrays), spelling[:, columns]])
     if settings.get("marks"):
         marks = spelling[:, _FORM] * [not word.form[0].isalnum() for word in words]
@@ -55,34 +57,52 @@ def length_batches(lengths: Array, order: Array, size: int) -> Iterator[Array]:
         start = end
 
 
+@lru_cache(16)
+def _part_marks(names: tuple[str, ...]) -> Callable[[Tag], bytes]:
+    """A function that gives floats [part]: 1 for those that a tag has."""
+
+    @lru_cache(5000)
+    def marks(tag: Tag) -> bytes:
+        own = set(tag_parts(tag))
+        return np.fromiter(map(own.__contains__, names), np.float32).tobytes()
+
+    return marks
+
+
+def like_lengths(sentences: Sequence[Sentence]) -> Iterator[Array]:
+    """The numbers of the sentences, in the batches that a network predicts for."""
+    lengths = np.array([len(sentence.words) for sentence in sentences])
+    return length_batches(lengths, np.argsort(-lengths, kind="stable"), _BATCH)
+
+
 class InputTable:
     """Indices of the features of many sentences, a row a word. Row 0 pads and is the root."""
 
-    def __init__(self, sentences: Sequence[Sentence], parameters: Parameters) -> None:
+    def __init__(
+        self, sentences: Sequence[Sentence], parameters: Parameters, *, learning: bool = False
+    ) -> None:
         settings, arrays = parameters
         self._sentences, self._settings = sentences, settings
+        self._width = padded_width if learning else lambda length: length + 1
         self.lengths = np.array([len(sentence) for sentence in sentences])
         self._starts = np.cumsum(self.lengths) - self.lengths
         indices = find(arrays["vocabulary"], lexical_hashes(sentences, settings, arrays))
         self._lexical = torch.from_numpy(np.pad(indices, ((1, 0), (0, 0))))
-        self._classes = {part: index for index, part in enumerate(settings["parts"])}
+        self._part_names = tuple(settings["parts"])
         self._parts = self.part_table([word.tags for word in words_of(sentences)])
 
     def part_table(self, tags: Sequence[Sequence[tuple[Tag, float]]]) -> torch.Tensor:
         """The probability [row, part] of each part, from each word's tags with theirs."""
-        if not self._classes:
+        if not self._part_names:
             return torch.zeros(len(tags) + 1, 0)
         numbers: dict[Tag, int] = {}
         cells = [numbers.setdefault(tag, len(numbers)) for row in tags for tag, _ in row]
         amounts = [probability for row in tags for _, probability in row]
-        parts = torch.zeros(len(numbers), len(self._classes))
-        for tag, number in numbers.items():
-            known = [self._classes[part] for part in tag_parts(tag) if part in self._classes]
-            parts.numpy()[number, known] = 1
+        parts = bytearray().join(map(_part_marks(self._part_names), numbers))
         starts = np.cumsum([0, 0, *map(len, tags)])[:-1]
         return functional.embedding_bag(
             torch.from_numpy(np.array(cells, np.int64)),
-            parts,
+            torch.from_numpy(np.frombuffer(parts, np.float32).reshape(-1, len(self._part_names))),
             torch.from_numpy(starts),
             mode="sum",
             per_sample_weights=torch.from_numpy(np.array(amounts, np.float32)),
@@ -90,7 +110,7 @@ class InputTable:
 
     def rows(self, batch: Array) -> torch.Tensor:
         """The row [sentence, position] of each word of the sentences in `batch`."""
-        positions = np.arange(padded_width(self.lengths[batch].max()))
+        positions = np.arange(self._width(self.lengths[batch].max()))
         is_word = (positions > 0) & (positions <= self.lengths[batch, None])
         return torch.from_numpy(is_word * (self._starts[batch, None] + positions))
 
@@ -101,12 +121,17 @@ class InputTable:
             padded = np.zeros((*rows.shape, size), np.int8)
             for row, sentence in enumerate(sentences):
                 padded[row, 1 : len(sentence) + 1] = word_vectors(sentence, source)
-            vectors[source] = torch.from_numpy(padded) / ONE
+            vectors[source] = torch.from_numpy(np.divide(padded, ONE, dtype=np.float32))
         return Inputs(
-            self._lexical[rows],
-            self._parts[rows].float(),
+            functional.embedding(rows, self._lexical),
+            functional.embedding(rows, self._parts).float(),
             torch.from_numpy(sources),
             torch.from_numpy(self.lengths[batch] + 1),
             vectors,
             forms_of(sentences) if "tuned" in self._settings else [],
         )
+
+    def batches(self) -> Iterator[tuple[Array, Inputs]]:
+        """For predicting: the numbers of sentences of like length, and their inputs."""
+        for batch in like_lengths(self._sentences):
+            yield batch, self.inputs(batch, np.zeros_like(batch))

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rerank.devices import device_of
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.replacement import frequent_words
 from rerank.features.sources.describer import SOURCES
@@ -160,7 +161,7 @@ def train_network(
 ) -> Parameters:
     sentences = [sentence for treebank in treebanks for sentence in treebank.sentences]
     parameters = settings, arrays = _vocabularies(treebanks, sentences, settings, start)
-    table = InputTable(sentences, parameters)
+    table = InputTable(sentences, parameters, learning=True)
     sources = np.array([treebank.source for treebank in treebanks for _ in treebank.sentences])
     gold_parts = table.part_table(
         [[(_target_tag(word, t), 1.0)] for t in treebanks for word in words_of(t.sentences)]
@@ -181,7 +182,8 @@ def train_network(
         network = architecture(settings, len(arrays["vocabulary"]), len(settings["parts"]))
         if start:
             _take_over(network, arrays["vocabulary"], start)
+        network.encoder.to(device_of(settings))
         rate = settings["fine_tuning_rate" if start else "rate"]
         optimise(network, total_loss, batches, settings | {"rate": rate}, progress)
-    weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
     return Parameters(settings, arrays | weights)

@@ -83,7 +83,7 @@ def _predict(
 def _scratch(templates: Templates, classes: int) -> tuple[Array, Array, Array]:
     count = len(templates.seeds)
     return (
-        np.empty((1, 1, count), np.uint32),
+        np.empty((1, 1, templates.extras.shape[1]), np.uint32),
         np.empty(count, np.uint32),
         np.empty(classes, np.float32),
     )

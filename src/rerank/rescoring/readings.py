@@ -57,8 +57,9 @@ def read(model: Model, texts: Sequence[Sequence[str]], *, parse: bool) -> list[R
     }
     if model.has_tagger:
         given = {words: sentence for words, sentence in sentences.items() if words}
-        options = {"trees": parse and model.has_parser, "chunks": model.has_chunks}
-        sentences.update(zip(given, model.annotate(given.values(), preset="fast", **options)))
+        trees, chunks = parse and model.has_parser, model.has_chunks
+        read = model.annotate(given.values(), preset="fast", trees=trees, chunks=chunks)
+        sentences.update(zip(given, read))
     forms = list({word.form: None for word in words_of(sentences.values())})
     analyses = dict(zip(forms, model.segment(forms))) if model.has_morphemes else {}
     readings = {words: _reading(own, model, analyses, parse) for words, own in sentences.items()}

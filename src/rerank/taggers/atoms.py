@@ -1,25 +1,25 @@
 """Atoms: the pieces of text that no token boundary cuts, and what describes them."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
-from unicodedata import category, normalize
+from unicodedata import category, is_normalized, normalize
 
 import numpy as np
 import regex
 
-from rerank.features.spelling import shape
-from rerank.features.templates import stable_hash
+from rerank.caching import cached
+from rerank.features.spelling import hash_table, shape
+from rerank.features.templates import stable_hashes
 from rerank.kernels import Array
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 SPACE = r"\s\p{Cc}\u200b\ufeff"
 _ATOM = regex.compile(
-    rf"""(?:https?://|www\.)[^{SPACE}<>"\p{{Pi}}\p{{Pf}}]{{0,2000}}[\w/=]  # a web address
+    rf"""( (?:https?://|www\.)[^{SPACE}<>"\p{{Pi}}\p{{Pf}}]{{0,2000}}[\w/=]  # a web address
     | [\p{{L}}--[{_UNSPACED}]] [[\p{{L}}\p{{M}}\u00ad\u200c\u200d]--[{_UNSPACED}]]*+
       (?: [\w.+-]{{0,64}} @ [\w-]{{1,64}} (?:\.[\w-]{{1,64}})+ )?  # letters, or an email
     | \d+
-    | (?![{SPACE}]) \X""",
+    | (?![{SPACE}]) \X )""",
     regex.VERBOSE | regex.V1,
 )
 _QUOTE = regex.compile(r"[\p{Quotation_Mark}`]")
@@ -46,18 +46,21 @@ def split_atoms(text: str) -> Atoms:
     >>> split_atoms("z.B. 3-mal").forms
     ['z', '.', 'B', '.', '3', '-', 'mal']
     """
-    spans = [match.span() for match in _ATOM.finditer(text)]
-    starts, ends = np.array(spans, np.int64).reshape(-1, 2).T
-    return Atoms([normalize("NFC", text[start:end]) for start, end in spans], starts, ends)
+    pieces = _ATOM.split(text)
+    edges, forms = np.fromiter(map(len, pieces), np.int64).cumsum(), pieces[1::2]
+    if not is_normalized("NFC", text):
+        forms = [normalize("NFC", form) for form in forms]
+    return Atoms(forms, edges[:-1:2], edges[1::2])
 
 
 def is_terminal(form: str) -> bool:
     return bool(_TERMINAL.match(form))
 
 
-@lru_cache(maxsize=100_000)
+@cached
 def _describe(form: str) -> bytes:
-    lower, kind = form.lower(), shape(form)
+    lower = form.lower()
+    kind = own_shape = shape(form)
     if _QUOTE.match(form):
         # Quotation marks vary by country and by editor; spacing tells opening from closing.
         lower, kind = "'" if form in "'’" else '"', "quote"
@@ -67,14 +70,13 @@ def _describe(form: str) -> bytes:
         kind = "period" if form == "." else "terminal"
     elif form[0].isalpha():
         kind = category(form[0]) + ("" if len(form) > 1 else "1")
-    values = (lower, kind, shape(form), str(min(len(form), 6)), lower[-2:])
-    return np.array([*map(stable_hash, values), 0, 0, 0], np.uint32).tobytes()
+    length = str(min(len(form), 6))
+    return stable_hashes((lower, kind, own_shape, length, lower[-2:], "", "", "")).tobytes()
 
 
 def atom_table(forms: Sequence[str], spaces: Array) -> Array:
     """Hashes [atom, COLUMNS]; `add_usage` fills in the last two."""
-    table = np.frombuffer(bytearray().join(map(_describe, forms)), np.uint32)
-    table = table.reshape(-1, len(COLUMNS))
+    table = hash_table(map(_describe, forms), COLUMNS)
     table[:, _SPACE_COLUMN] = spaces
     return table
 

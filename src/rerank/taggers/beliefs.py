@@ -10,6 +10,8 @@ from rerank.kernels import Array, inner, kernel
 from rerank.treebanks.sentence import Sentence
 
 WIDTH = 12
+LEAST_CHANCE = 2e-4
+"""A less likely tag changes no choice, and need not be listed."""
 
 
 class Beliefs(NamedTuple):
@@ -32,15 +34,27 @@ def sentence_beliefs(beliefs: Beliefs, sentences: Sequence[Sentence]) -> Iterato
         yield Beliefs(beliefs.tags[rows], beliefs.chances[rows])
 
 
+def shared_sums(classes: Array, padding: int) -> Array:
+    """The additions that give each tag's score, from a `class_table`. Tags share their first ones.
+
+    Step i makes sum i + 1 from [an earlier sum, a class]. Sum 0 is 0, and the tags' come last.
+    """
+    sums: dict[tuple[int, int], int] = {}
+    rows = [[own for own in row if own != padding] or [padding] for row in classes.tolist()]
+    reached = [0] * len(rows)
+    for depth in range(max(map(len, rows)) - 1):
+        for tag, row in enumerate(rows):
+            if depth < len(row) - 1:
+                reached[tag] = sums.setdefault((reached[tag], row[depth]), len(sums) + 1)
+    return np.array([*sums, *zip(reached, (row[-1] for row in rows))], np.uint32)
+
+
 @inner
-def sum_classes(classes: Array, class_scores: Array, scores: Array) -> None:
-    """Write each tag's score, from a `class_table`. The last class pads, and is set to 0."""
-    class_scores[len(class_scores) - 1] = 0
-    for tag in range(len(scores)):
-        total = np.float32(0)
-        for k in range(classes.shape[1]):
-            total += class_scores[classes[tag, k]]
-        scores[tag] = total
+def sum_classes(steps: Array, class_scores: Array, sums: Array) -> None:
+    """Take the steps of `shared_sums`. The last class pads, and is set to 0."""
+    class_scores[len(class_scores) - 1] = sums[0] = 0
+    for i in range(len(steps)):
+        sums[i + 1] = sums[steps[i, 0]] + class_scores[steps[i, 1]]
 
 
 @kernel
@@ -54,7 +68,11 @@ def _pool(tags: Array, chances: Array, weights: Array, floor: float) -> Beliefs:
                     first += 1
                 factor = (1 + chances[i, a] / floor) ** weights[a]
                 pooled[i, first] = factor * (pooled[i, first] if first < a else 1)
-        pooled[i] /= pooled[i].sum()
+        total = 0.0
+        for a in range(tags.shape[1]):
+            total += pooled[i, a]
+        for a in range(tags.shape[1]):
+            pooled[i, a] /= total
     return Beliefs(tags, pooled)
 
 
@@ -77,7 +95,7 @@ def choose(beliefs: Beliefs, columns: Array, count: int) -> Beliefs:
         for a in range(len(utility)):
             utility[a] = 0
             for b in range(len(utility) * (chances[i, a] > 0)):
-                for column in range(columns.shape[1]):
+                for column in range(columns.shape[1] * (chances[i, b] > 0)):
                     if columns[tags[i, a], column] == columns[tags[i, b], column]:
                         utility[a] += min(chances[i, b], 4 * chances[i, a])
         for k in range(best_indices(utility, 0.0, best)):

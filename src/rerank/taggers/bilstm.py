@@ -8,17 +8,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rerank.features.linear import best_indices
 from rerank.features.parameters import Parameters, Settings
-from rerank.kernels import Array
+from rerank.kernels import Array, inner
 from rerank.neural import training
 from rerank.neural.encoder import Encoder, Inputs, load_network
-from rerank.neural.inputs import InputTable, length_batches
-from rerank.taggers.beliefs import WIDTH, Beliefs, no_beliefs
+from rerank.neural.inputs import InputTable
+from rerank.neural.quantised import ByteLinear
+from rerank.taggers.beliefs import LEAST_CHANCE, Beliefs, no_beliefs
 from rerank.taggers.tagset import choose_classes, class_table, inventories, output_tags, with_tags
 from rerank.treebanks.folds import Progress, no_progress
 from rerank.treebanks.sentence import Sentence, Tag, Treebank
-
-_BATCH = 1500
 
 
 class Network(nn.Module):
@@ -45,6 +45,18 @@ class Network(nn.Module):
 
 def _classes(tags: Sequence[Tag], settings: Settings) -> Tensor:
     return torch.from_numpy(class_table(tags, settings["classes"]).astype(np.int64))
+
+
+@inner
+def _fill_beliefs(chances: Array, rows: Array, beliefs: Beliefs) -> None:
+    """From `chances` [position, tag], and each position's row in the `InputTable`."""
+    for position in range(len(rows)):
+        word = rows[position] - 1
+        if word >= 0:
+            best = beliefs.tags[word]
+            floor = min(LEAST_CHANCE, 0.5 / chances.shape[1])
+            for k in range(best_indices(chances[position], floor, best)):
+                beliefs.chances[word, k] = chances[position, best[k]]
 
 
 class BilstmTagger:
@@ -75,23 +87,14 @@ class BilstmTagger:
     def __init__(self, parameters: Parameters) -> None:
         self._parameters, self._network = parameters, load_network(Network, parameters)
         tags = [Tag(*tag) for tag in parameters.settings["tags"]]
-        self._weights = self._network.tag_weights(_classes(tags, parameters.settings)).detach()
+        self._tags = ByteLinear(self._network.tag_weights(_classes(tags, parameters.settings)).T)
 
     @torch.inference_mode()
     def beliefs(self, sentences: Sequence[Sentence]) -> Beliefs:
-        table = InputTable([sentence.bare() for sentence in sentences], self._parameters)
-        width = min(WIDTH, self._weights.shape[1])
-        beliefs = no_beliefs(sentences, width)
-        for batch in length_batches(table.lengths, np.argsort(-table.lengths), _BATCH):
-            rows, states = (
-                table.rows(batch),
-                self._network(table.inputs(batch, np.zeros_like(batch))),
-            )
-            top, words = (
-                (states[rows > 0] @ self._weights).softmax(1).topk(width),
-                rows[rows > 0] - 1,
-            )
-            beliefs.tags[words.numpy()], beliefs.chances[words.numpy()] = top.indices, top.values
+        table, beliefs = InputTable(sentences, self._parameters), no_beliefs(sentences)
+        for batch, inputs in table.batches():
+            scores = self._tags(self._network(inputs)).flatten(0, 1)
+            _fill_beliefs(scores.softmax(1).numpy(), table.rows(batch).numpy().ravel(), beliefs)
         return beliefs
 
     @staticmethod

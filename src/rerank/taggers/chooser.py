@@ -5,7 +5,7 @@ among edit trees. Templates use the roles `c` (context), `o` (option) and the ex
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +13,10 @@ import numpy as np
 from rerank.features import linear
 from rerank.features.linear import Learner
 from rerank.features.parameters import Parameters, Settings
-from rerank.features.templates import Templates, compile_templates, fill_keys, fill_slots
+from rerank.features.templates import OUTSIDE, Templates, compile_templates, fill_keys, fill_slots
 from rerank.kernels import Array, inner, int64, kernel
+
+_NO_BREAKS = np.zeros(0, np.int64)
 
 
 class Choices(NamedTuple):
@@ -52,7 +54,8 @@ def _scratch(templates: Templates, choices: Choices) -> _Scratch:
     count, most = len(templates.seeds), 1
     for choice in range(len(choices.rows)):
         most = max(most, choices.starts[choice + 1] - choices.starts[choice])
-    return _Scratch(np.empty((1, 2, count), np.uint32), np.empty((most, count), np.uint32))
+    keys = np.empty((1, 2, templates.extras.shape[1]), np.uint32)
+    return _Scratch(keys, np.empty((most, count), np.uint32))
 
 
 @inner
@@ -111,13 +114,21 @@ class Chooser:
         self._templates = compile_chooser(parameters.settings)
         self._weights = parameters.arrays["weights"]
 
-    def log_probabilities(self, choices: Choices) -> Array:
+    def log_probabilities(self, choices: Choices, breaks: Array = _NO_BREAKS) -> Array:
+        """`breaks` are the rows at which another text starts. No feature looks across one."""
+        if len(breaks):
+            reach = np.abs(self._templates.atoms[:, 1]).max()
+            choices = choices._replace(
+                contexts=np.insert(choices.contexts, breaks.repeat(reach), OUTSIDE, 0),
+                rows=choices.rows + reach * np.searchsorted(breaks, choices.rows, "right"),
+            )
         return _log_probabilities(self._templates, self._weights, choices)
 
-    def choose(self, choices: Choices) -> list[int]:
+    def choose(self, choices: Choices, breaks: Array = _NO_BREAKS) -> list[int]:
         """For each choice, the rank among its own options of the best one."""
-        scores, starts = self.log_probabilities(choices), choices.starts.tolist()
-        return [int(scores[start:end].argmax()) for start, end in pairwise(starts)]
+        scores, starts = self.log_probabilities(choices, breaks), choices.starts[:-1]
+        owners = np.arange(len(starts)).repeat(np.diff(choices.starts))
+        return (np.lexsort((-scores, owners))[starts] - starts).tolist()
 
 
 def train_chooser(lessons: Sequence[Lesson], settings: Settings, seed: int) -> Parameters:
@@ -137,7 +148,7 @@ def listed_choices(
     contexts: Array, options: Sequence[Sequence[Sequence[int]]], width: int
 ) -> Choices:
     """One choice for each row of `contexts`, among options of `width` columns."""
-    table = np.array([option for group in options for option in group], np.uint32)
+    table = np.fromiter(chain.from_iterable(chain.from_iterable(options)), np.uint32)
     starts = np.cumsum([0, *map(len, options)])
     contexts = np.ascontiguousarray(contexts, np.uint32)
     return Choices(contexts, np.arange(len(options)), table.reshape(-1, width), starts)

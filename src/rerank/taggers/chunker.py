@@ -12,7 +12,7 @@ from rerank.features.parameters import Parameters, Settings
 from rerank.kernels import Array
 from rerank.neural import training
 from rerank.neural.encoder import Encoder, Inputs, load_network
-from rerank.neural.inputs import InputTable, length_batches
+from rerank.neural.inputs import InputTable
 from rerank.taggers import chain
 from rerank.treebanks.chunks import chunks_of
 from rerank.treebanks.folds import Progress, no_progress
@@ -34,7 +34,6 @@ SETTINGS: Settings = {
     "fine_tuning_rate": 3e-3,
 }
 COST = 600
-_BATCH = 1500
 
 
 class Network(nn.Module):
@@ -65,8 +64,8 @@ class Chunker:
     def chunks(self, tagged: Sequence[Sentence]) -> list[list[Phrase]]:
         table, classes = InputTable(tagged, self._parameters), self._parameters.settings["classes"]
         found = {}
-        for batch in length_batches(table.lengths, np.argsort(-table.lengths), _BATCH):
-            scores, runs, _ = self._network(table.inputs(batch, np.zeros_like(batch)))
+        for batch, inputs in table.batches():
+            scores, runs, _ = self._network(inputs)
             for s, pieces in zip(batch.tolist(), chain.best_pieces(scores, runs, self._steps)):
                 found[s] = [
                     Phrase(classes[kind], start, end) for start, end, kind in pieces if kind

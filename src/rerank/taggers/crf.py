@@ -27,6 +27,7 @@ class Crf(NamedTuple):
     trigram_keys: Array
     parts: Array  # [tag, most parts]: classes of the linear model, padded with `part_count`
     part_count: int
+    sums: Array  # their `shared_sums`
     wholes: Array  # [tag, 2]: hashes of the tag with and without XPOS
     source: int
     max_nodes: int
@@ -68,7 +69,8 @@ def _nodes(crf: Crf, weights: Array, evidence: Evidence, gold: Array) -> Nodes:
     starts, padded = np.zeros(n + 5, np.int64), np.zeros(n + 4, np.int64)
     templates = len(crf.word.seeds)
     slots, sizes = np.empty((n, templates + further.shape[1]), np.uint32), np.full(n, templates)
-    parts, tag_scores = np.empty(crf.part_count + 1, np.float32), np.empty(boundary, np.float32)
+    parts, sums = np.empty(crf.part_count + 1, np.float32), np.empty(len(crf.sums) + 1, np.float32)
+    tag_scores = sums[len(sums) - boundary :]
     best = np.empty(crf.max_nodes, np.int64)
     keys = token_keys(crf.word, table)
     node = 0
@@ -83,7 +85,7 @@ def _nodes(crf: Crf, weights: Array, evidence: Evidence, gold: Array) -> Nodes:
                 sizes[i] += slot != 0
             own = slots[i, : sizes[i]]
             linear.score_classes(weights, own, parts)
-            sum_classes(crf.parts, parts, tag_scores)
+            sum_classes(crf.sums, parts, sums)
             linear.log_normalise(tag_scores)
             count = linear.best_indices(tag_scores, np.log(min(crf.floor, 0.5 / boundary)), best)
             if len(gold) and gold[i] not in best[:count]:

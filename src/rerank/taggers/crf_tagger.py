@@ -21,7 +21,7 @@ from rerank.features.spelling import (
 from rerank.features.templates import compile_templates, conjoin, token_keys
 from rerank.kernels import Array
 from rerank.taggers import crf
-from rerank.taggers.beliefs import Beliefs, no_beliefs, sentence_beliefs
+from rerank.taggers.beliefs import Beliefs, no_beliefs, sentence_beliefs, shared_sums
 from rerank.taggers.tagset import class_table, inventories, output_tags, tag_counts, with_tags
 from rerank.treebanks.folds import Progress, epoch_count, epochs, no_progress
 from rerank.treebanks.sentence import Sentence, Tag, Treebank
@@ -79,8 +79,9 @@ def build_crf(settings: Settings, tags: list[Tag], source: int) -> crf.Crf:
         trigram,
         token_keys(bigram, table),
         token_keys(trigram, table),
-        class_table(tags, settings["parts"], tag_parts),
+        parts := class_table(tags, settings["parts"], tag_parts),
         len(settings["parts"]),
+        shared_sums(parts, len(settings["parts"])),
         np.ascontiguousarray(wholes, np.int64),
         source,
         settings["max_nodes"],

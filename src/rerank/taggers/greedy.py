@@ -2,7 +2,7 @@
 
 A class's score is a hashed linear model's, of the local context and the two tags before, plus a
 network's, of the vectors of the words in a window. The network has one hidden layer, whose units
-each pool a group of linear filters.
+each pool a group of linear filters. It needs no tags, so tagging runs it beforehand on all words.
 """
 
 from typing import NamedTuple
@@ -12,12 +12,15 @@ import numpy as np
 from rerank.features import linear
 from rerank.features.ftrl import Ftrl, follow
 from rerank.features.sources.vectors import ONE
+from rerank.features.spelling import SPELLING
 from rerank.features.templates import Templates, fill_slots, token_keys
 from rerank.kernels import Array, inner, int64, kernel, summing
-from rerank.taggers.beliefs import Beliefs, sum_classes
+from rerank.taggers.beliefs import LEAST_CHANCE, Beliefs, sum_classes
 
 POOLINGS = ("l2", "l3", "maxout", "relu")
 _L2, _L3, _MAXOUT, _RELU = range(4)
+_LOWER, _SUFFIX = SPELLING.index("lower"), SPELLING.index("suffix2")
+_LEAST_ODDS = np.log(LEAST_CHANCE)
 
 
 class Hybrid(NamedTuple):
@@ -28,6 +31,7 @@ class Hybrid(NamedTuple):
     history_keys: Array
     classes: Array  # a `class_table`
     class_count: int
+    sums: Array  # its `shared_sums`
     source: int
     window: Array  # [place, 3]: a word's offset, its dimensions in use, their first row of filters
     units: int
@@ -43,39 +47,44 @@ class Weights(NamedTuple):
     outputs: Array  # [class, unit]
 
 
-class Context(NamedTuple):
-    """What is seen of a sentence."""
-
-    spelling: Array  # [word, column]
-    marks: Array  # [word, 2]: hashes that the history's templates conjoin
-    vectors: Array  # bytes [word, dimension]
-
-
 class _State(NamedTuple):
-    """The forward pass for one word."""
+    """The linear model's work on one word."""
 
     slots: Array
+    classes: Array
+    sums: Array  # ends with the tags' scores
+
+
+class _Pass(NamedTuple):
+    """The network's work on one word, which learning retraces."""
+
     rows: Array  # [input]: rows of the filters, for the inputs that are not 0
     values: Array  # [input]
     filters: Array  # [unit and filter]
     slopes: Array  # [unit and filter]: of each unit by each of its filters
     units: Array
     classes: Array
-    scores: Array  # [tag]
 
 
 @kernel
 def _new_state(model: Hybrid) -> _State:
-    inputs, filters = 1 + model.window[:, 1].sum(), model.units * model.group
     return _State(
         np.empty(len(model.word.seeds) + len(model.history.seeds), np.uint32),
+        np.empty(model.class_count + 1, np.float32),
+        np.empty(len(model.sums) + 1, np.float32),
+    )
+
+
+@kernel
+def _new_pass(model: Hybrid) -> _Pass:
+    inputs, filters = 1 + model.window[:, 1].sum(), model.units * model.group
+    return _Pass(
         np.empty(inputs, np.int64),
         np.empty(inputs, np.float32),
         np.empty(filters, np.float32),
         np.empty(filters, np.float32),
         np.empty(model.units, np.float32),
-        np.empty(model.class_count + 1, np.float32),
-        np.empty(len(model.classes), np.float32),
+        np.empty(model.class_count, np.float32),
     )
 
 
@@ -99,79 +108,121 @@ def _pool(pooling: int, filters: Array, slopes: Array) -> np.float32:
     return value
 
 
+@inner
+def _pool_units(model: Hybrid, filters: Array, slopes: Array, units: Array) -> None:
+    for unit in range(model.units):
+        start, end = unit * model.group, (unit + 1) * model.group
+        units[unit] = _pool(model.pooling, filters[start:end], slopes[start:end])
+
+
+@kernel
+def hidden_units(model: Hybrid, bias: Array, parts: Array, rows: Array, lengths: Array) -> Array:
+    """[word, unit], for the words of sentences in a row.
+
+    `parts` [row, place, filter] is what a word adds in each place of a window; `rows` has its row.
+    """
+    units, start = np.empty((len(rows), model.units), np.float32), 0
+    filters, slopes = np.empty(len(bias), np.float32), np.empty(len(bias), np.float32)
+    for length in lengths:
+        for i in range(length):
+            for f in range(len(filters)):
+                filters[f] = bias[f]
+            for place in range(len(model.window)):
+                if 0 <= i + model.window[place, 0] < length:
+                    part = parts[rows[start + i + model.window[place, 0]], place]
+                    for f in range(len(filters)):
+                        filters[f] += part[f]
+            _pool_units(model, filters, slopes, units[start + i])
+        start += length
+    return units
+
+
 @summing
-def _run_network(model: Hybrid, weights: Weights, vectors: Array, i: int, state: _State) -> int:
-    """Add to the classes' scores, and count the inputs."""
-    state.rows[0], state.values[0], count = 0, 1, 1
+def _run_network(model: Hybrid, weights: Weights, vectors: Array, i: int, run: _Pass) -> int:
+    """For learning, in which each word changes the weights. Counts the inputs."""
+    run.rows[0], run.values[0], count = 0, 1, 1
     for place in range(len(model.window)):
         if 0 <= i + model.window[place, 0] < len(vectors):
             vector = vectors[i + model.window[place, 0]]
             for d in range(model.window[place, 1]):
                 if vector[d]:
-                    state.rows[count] = model.window[place, 2] + d
-                    state.values[count] = vector[d] / ONE
+                    run.rows[count] = model.window[place, 2] + d
+                    run.values[count] = vector[d] / ONE
                     count += 1
-    filters = state.filters
+    filters = run.filters
     for f in range(len(filters)):
         filters[f] = 0
     for k in range(count):
-        row, value = weights.filters[state.rows[k] * len(filters) :], state.values[k]
+        row, value = weights.filters[run.rows[k] * len(filters) :], run.values[k]
         for f in range(len(filters)):
             filters[f] += value * row[f]
-    for unit in range(model.units):
-        start, end = unit * model.group, (unit + 1) * model.group
-        state.units[unit] = _pool(model.pooling, filters[start:end], state.slopes[start:end])
+    _pool_units(model, filters, run.slopes, run.units)
     for c in range(model.class_count):
         row, total = weights.outputs[c * model.units :], np.float32(0)
         for unit in range(model.units):
-            total += row[unit] * state.units[unit]
-        state.classes[c] += total
+            total += row[unit] * run.units[unit]
+        run.classes[c] = total
     return count
 
 
 @inner
 def _score(
     model: Hybrid,
-    weights: Weights,
-    context: Context,
+    hashed: Array,
+    spelling: Array,
     keys: Array,
     i: int,
     before: tuple[int, int],
+    network: Array,
     state: _State,
-) -> int:
-    """Write the scores of word `i`'s tags, and count the network's inputs."""
+) -> None:
+    """Write the scores of word `i`'s tags, given the `network`'s scores of its classes."""
     fill_slots(model.word, keys, (i,), (model.source,), state.slots)
-    marks = (context.marks[i, 0], context.marks[i, 1])
+    marks = (spelling[i, _LOWER], spelling[i, _SUFFIX])
     fill_slots(
         model.history, model.history_keys, before, marks, state.slots[len(model.word.seeds) :]
     )
-    linear.score_classes(weights.hashed, state.slots, state.classes)
-    count = _run_network(model, weights, context.vectors, i, state)
-    sum_classes(model.classes, state.classes, state.scores)
-    return count
+    linear.score_classes(hashed, state.slots, state.classes)
+    for c in range(model.class_count):
+        state.classes[c] += network[c]
+    sum_classes(model.sums, state.classes, state.sums)
 
 
 @kernel
 def fill_beliefs(
-    model: Hybrid, weights: Weights, context: Context, sharpness: float, beliefs: Beliefs
+    model: Hybrid,
+    hashed: Array,
+    spelling: Array,
+    network: Array,
+    lengths: Array,
+    sharpness: float,
+    beliefs: Beliefs,
 ) -> None:
-    """`sharpness` turns margins into log odds."""
-    state, keys = _new_state(model), token_keys(model.word, context.spelling)
-    before = (len(model.classes), len(model.classes))
-    for i in range(len(context.spelling)):
-        _score(model, weights, context, keys, i, before, state)
-        state.scores[:] *= sharpness
-        linear.log_normalise(state.scores)
-        for k in range(linear.best_indices(state.scores, -20.0, beliefs.tags[i])):
-            beliefs.chances[i, k] = np.exp(state.scores[beliefs.tags[i, k]])
-        before = (before[1], beliefs.tags[i, 0])
+    """For the words of sentences in a row. `sharpness` turns margins into log odds."""
+    state, boundary, start = _new_state(model), len(model.classes), 0
+    scores = state.sums[len(state.sums) - boundary :]
+    for length in lengths:
+        own = spelling[start : start + length]
+        keys, before = token_keys(model.word, own), (boundary, boundary)
+        for i in range(length):
+            _score(model, hashed, own, keys, i, before, network[start + i], state)
+            tags, chances, total = beliefs.tags[start + i], beliefs.chances[start + i], 0.0
+            top = linear.highest(scores)
+            for k in range(linear.best_indices(scores, top + _LEAST_ODDS / sharpness, tags)):
+                chances[k] = np.exp(sharpness * (scores[tags[k]] - top))
+                total += chances[k]
+            for k in range(len(chances)):
+                chances[k] /= total
+            before = (before[1], tags[0])
+        start += length
 
 
 @kernel
 def _descend(
     model: Hybrid,
     learners: tuple[Ftrl, Ftrl, Ftrl],
-    state: _State,
+    slots: Array,
+    run: _Pass,
     inputs: int,
     errors: Array,
     step: int,
@@ -183,33 +234,36 @@ def _descend(
         if errors[c]:
             for unit in range(model.units):
                 unit_errors[unit] += errors[c] * outputs.weights[c * model.units + unit]
-            follow(outputs, c * model.units, state.units, errors[c], step)
-            for slot in state.slots:
+            follow(outputs, c * model.units, run.units, errors[c], step)
+            for slot in slots:
                 follow(hashed, (slot & mask) + c, errors[c : c + 1], 1.0, step)
-    for f in range(len(state.slopes)):
-        state.slopes[f] *= unit_errors[f // model.group]
+    for f in range(len(run.slopes)):
+        run.slopes[f] *= unit_errors[f // model.group]
     for k in range(inputs):
-        follow(filters, state.rows[k] * len(state.slopes), state.slopes, state.values[k], step)
+        follow(filters, run.rows[k] * len(run.slopes), run.slopes, run.values[k], step)
 
 
 @kernel
 def learn(
     model: Hybrid,
     learners: tuple[Ftrl, Ftrl, Ftrl],
-    context: Context,
+    spelling: Array,
+    vectors: Array,
     gold: Array,
     margin: float,
     step: int,
 ) -> float:
     """A step on the multiclass hinge loss of each word, after the tags that the model predicts.
 
-    Returns the sum of the losses.
+    `vectors` are bytes [word, dimension]. Returns the sum of the losses.
     """
     weights = Weights(learners[0].weights, learners[1].weights, learners[2].weights)
-    state, keys = _new_state(model), token_keys(model.word, context.spelling)
+    state, run, keys = _new_state(model), _new_pass(model), token_keys(model.word, spelling)
     before, total = (len(model.classes), len(model.classes)), 0.0
+    scores = state.sums[len(state.sums) - len(model.classes) :]
     for i in range(len(gold)):
-        inputs, scores = _score(model, weights, context, keys, i, before, state), state.scores
+        inputs = _run_network(model, weights, vectors, i, run)
+        _score(model, weights.hashed, spelling, keys, i, before, run.classes, state)
         before = (before[1], int64(scores.argmax()))
         scores[gold[i]] -= margin
         rival = scores.argmax()
@@ -219,5 +273,5 @@ def learn(
             for k in range(model.classes.shape[1]):
                 errors[model.classes[rival, k]] += 1
                 errors[model.classes[gold[i], k]] -= 1
-            _descend(model, learners, state, inputs, errors, step)
+            _descend(model, learners, state.slots, run, inputs, errors, step)
     return total

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
+import torch
 
 from rerank.features import ftrl, linear
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.sources import distributions
 from rerank.features.sources.describer import ENCODER, SOURCES
 from rerank.features.sources.distributions import DISTRIBUTIONS
-from rerank.features.sources.vectors import vector_sizes, word_vectors
+from rerank.features.sources.vectors import ONE, vector_sizes, word_vectors
 from rerank.features.spelling import (
     AGREEMENT,
     MORPHOLOGY,
@@ -19,13 +20,15 @@ from rerank.features.spelling import (
     spelling_table,
 )
 from rerank.features.templates import compile_templates, conjoin, token_keys
+from rerank.kernels import Array
+from rerank.neural.quantised import ByteLinear
 from rerank.taggers import crf_tagger, greedy
-from rerank.taggers.beliefs import Beliefs, no_beliefs, sentence_beliefs
+from rerank.taggers.beliefs import Beliefs, no_beliefs, shared_sums
 from rerank.taggers.tagset import choose_classes, class_table, inventories, output_tags, with_tags
 from rerank.treebanks.folds import Progress, epoch_count, epochs, no_progress
-from rerank.treebanks.sentence import Sentence, Tag, Treebank
+from rerank.treebanks.sentence import Sentence, Tag, Treebank, batches, words_of
 
-_MARKS = [SPELLING.index("lower"), SPELLING.index("suffix2")]
+_BATCH = 8000
 
 
 def build_hybrid(settings: Settings, tags: list[Tag], source: int) -> greedy.Hybrid:
@@ -38,8 +41,9 @@ def build_hybrid(settings: Settings, tags: list[Tag], source: int) -> greedy.Hyb
         compile_templates(settings["word_templates"], "w", SPELLING, ["source"]),
         history,
         token_keys(history, morphology_table(tags)),
-        class_table(tags, settings["classes"]),
+        classes := class_table(tags, settings["classes"]),
         len(settings["classes"]),
+        shared_sums(classes, len(settings["classes"])),
         source,
         np.column_stack([settings["window"], used, 1 + np.cumsum(used) - used]),
         settings["filters"] // group,
@@ -48,10 +52,8 @@ def build_hybrid(settings: Settings, tags: list[Tag], source: int) -> greedy.Hyb
     )
 
 
-def context_of(sentence: Sentence, settings: Settings) -> greedy.Context:
-    table = spelling_table(word.form for word in sentence.words)
-    vectors = np.concatenate([word_vectors(sentence, name) for name in settings["vectors"]], 1)
-    return greedy.Context(table, table.take(_MARKS, 1), vectors)
+def _vectors(sentence: Sentence, settings: Settings) -> Array:
+    return np.concatenate([word_vectors(sentence, name) for name in settings["vectors"]], 1)
 
 
 def random_weights(
@@ -109,15 +111,45 @@ class HybridTagger:
     def __init__(self, parameters: Parameters) -> None:
         self._parameters = settings, arrays = parameters
         self._model = build_hybrid(settings, [Tag(*tag) for tag in settings["tags"]], 0)
-        self._weights = greedy.Weights(*(arrays[name].ravel() for name in greedy.Weights._fields))
+        self._hashed = linear.compact(arrays["hashed"])
+        self._bias, window = arrays["filters"][0], self._model.window
+        filters = np.zeros((len(window), len(self._bias), window[:, 1].max()), np.float32)
+        for own, (_, used, first) in zip(filters, window):
+            own[:, :used] = arrays["filters"][first : first + used].T
+        self._filters = ByteLinear(torch.from_numpy(filters).flatten(0, 1))
+        self._outputs = ByteLinear(torch.from_numpy(arrays["outputs"]))
+
+    def _network(self, sentences: Sequence[Sentence], forms: list[str], lengths: Array) -> Array:
+        """Its scores [word, class]."""
+        sizes, numbers = self._parameters.settings["vectors"], dict[object, int]()
+        # Only an encoder tells two occurrences of a form apart.
+        keys = range(len(forms)) if ENCODER in sizes else forms
+        rows = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+        examples = np.empty(len(numbers), np.int64)
+        examples[rows] = np.arange(len(rows))
+        vectors = np.hstack(
+            [
+                distributions.vectors([forms[i] for i in examples.tolist()], self._parameters)
+                if name == DISTRIBUTIONS
+                else np.vstack([word_vectors(sentence, name) for sentence in sentences])[examples]
+                for name in sizes
+            ]
+        )
+        steps = torch.from_numpy(vectors[:, : len(self._filters.steps)])
+        parts = self._filters.of_bytes(steps, np.full(len(steps), 1 / ONE, np.float32))
+        parts = parts.reshape(len(steps), -1, len(self._bias))
+        units = greedy.hidden_units(self._model, self._bias, parts, rows, lengths)
+        return self._outputs(torch.from_numpy(units)).numpy()
 
     def beliefs(self, sentences: Sequence[Sentence]) -> Beliefs:
-        beliefs, settings = no_beliefs(sentences), self._parameters.settings
-        described = distributions.with_distributions(sentences, self._parameters)
-        for sentence, own in zip(described, sentence_beliefs(beliefs, sentences)):
-            context = context_of(sentence, settings)
-            greedy.fill_beliefs(self._model, self._weights, context, settings["sharpness"], own)
-        return beliefs
+        found, sharpness = [], self._parameters.settings["sharpness"]
+        for batch in batches(sentences, _BATCH):
+            forms = [word.form for word in words_of(batch)]
+            lengths = np.array([len(sentence) for sentence in batch])
+            evidence = spelling_table(forms), self._network(batch, forms, lengths), lengths
+            found.append(no_beliefs(batch))
+            greedy.fill_beliefs(self._model, self._hashed, *evidence, sharpness, found[-1])
+        return Beliefs(*map(np.vstack, zip(*found)))
 
     @staticmethod
     def train(
@@ -154,10 +186,11 @@ class HybridTagger:
         learners, steps = (hashed, filters, outputs), 0
         for epoch in epochs(treebanks, epoch_count(treebanks, settings), rng, progress):
             for t, s in epoch:
-                context = context_of(treebanks[t].sentences[s], settings)
-                hidden = crf_tagger.hide_words(context.spelling, settings["word_dropout"], rng)
-                context.marks[hidden, 0] = 1
-                greedy.learn(models[t], learners, context, golds[t][s], settings["margin"], steps)
+                sentence = treebanks[t].sentences[s]
+                spelling = spelling_table(word.form for word in sentence.words)
+                crf_tagger.hide_words(spelling, settings["word_dropout"], rng)
+                evidence = spelling, _vectors(sentence, settings)
+                greedy.learn(models[t], learners, *evidence, golds[t][s], settings["margin"], steps)
                 steps += 1
         arrays = {name: ftrl.averaged(learner, steps) for name, learner in zip(names, learners)}
         for name in names[1:]:

@@ -7,17 +7,17 @@ in their last letters, as fährt does from fährst.
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from operator import itemgetter
 from os.path import commonprefix
 
 import numpy as np
 
+from rerank.caching import cached
 from rerank.features.parameters import Settings
 from rerank.features.sources.dictionary import Dictionary, Lemma, grammemes
 from rerank.features.spelling import morphology_table, spelling_table
 from rerank.features.templates import stable_hash
 from rerank.taggers.chooser import Choices, listed_choices
-from rerank.taggers.edit_tree import EditTree, apply_tree, edit_tree, from_json
+from rerank.taggers.edit_tree import EditTree, apply_tree, edit_tree, from_json, old_ending
 from rerank.treebanks.sentence import Tag
 
 COLUMNS = (
@@ -54,21 +54,26 @@ def rule_keys(form: str, tag: Tag, longest: int) -> list[str]:
     return [f"{tag.xpos}\t{tag.feats}\t{lower[-1:]}", *keys, f"\t{lower[-2:]}", tag.upos]
 
 
-def _listing(lemma: Lemma | None) -> tuple[int, int, int]:
-    if lemma is None:
-        return _NOTHING
+def _listing(lemma: Lemma) -> tuple[int, int, int]:
     pieces = grammemes(lemma.tag)
     grade = 1 + 4 * lemma.kind + sum(lemma.probability > least for least in (0.1, 0.4, 0.8))
     return grade, stable_hash(f"{lemma.kind} {pieces[0]}"), stable_hash(lemma.tag)
 
 
+@cached
+def _ending_hashes(ending: str) -> tuple[int, ...]:
+    return tuple(stable_hash(ending[-n:]) for n in (2, 3, 4))
+
+
 class Candidates:
     def __init__(self, settings: Settings, dictionary: Dictionary | None) -> None:
         self._settings, self._dictionary = settings, dictionary
-        self._columns = itemgetter(*map(COLUMNS.index, settings["option_columns"]))
+        self._columns = list(map(COLUMNS.index, settings["option_columns"]))
         self._rules: list[Rule] = list(from_json(settings["rules"]))
         self._hashes = [(stable_hash(repr(tree)), stable_hash(case)) for case, tree in self._rules]
         self._hashes.append((0, 0))  # for `_NO_RULE`
+        self._old_endings = [old_ending(tree).lower() for _, tree in self._rules]
+        self._cached_rules = cached(self._rules_for)
         self.analyses: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
         self._forms: dict[str, set[tuple[str, str]]] = defaultdict(set)
         self._sorted: dict[str, list[tuple[str, str]]] = defaultdict(list)  # by UPOS
@@ -80,12 +85,22 @@ class Candidates:
         for pairs in self._sorted.values():
             pairs.sort()
 
+    def _rules_for(self, entry: Entry) -> list[int]:
+        """Those worth trying on a form with this ending and tag."""
+        ending, tag = entry
+        keys = rule_keys(ending, tag, self._settings["longest_ending"])
+        rules = [rule for key in keys for rule in self._settings["endings"].get(key, ())]
+        return [
+            rule
+            for rule in dict.fromkeys([*rules, 0, 1])
+            if ending.endswith(self._old_endings[rule][-len(ending) :])
+        ]
+
     def _by_rule(self, form: str, tag: Tag, also: Sequence[int]) -> dict[str, int]:
         """Each candidate with the rule that makes it."""
-        keys = rule_keys(form, tag, self._settings["longest_ending"])
-        rules = [rule for key in keys for rule in self._settings["endings"].get(key, ())]
         lemmas: dict[str, int] = {}
-        for rule in dict.fromkeys([*rules, 0, 1, *also]):
+        ending = form.lower()[-max(self._settings["longest_ending"], 2) :]
+        for rule in [*self._cached_rules((ending, tag)), *also]:
             casing, tree = self._rules[rule]
             if lemma := apply_tree(tree, _CASINGS[casing](form)):
                 lemmas.setdefault(lemma, rule)
@@ -112,12 +127,13 @@ class Candidates:
         }
 
     def _features(self, entry: Entry, lemma: str, rule: int) -> tuple[int, ...]:
-        # Only other forms count as evidence, so that a training word looks like a new one.
-        others = [upos for form, upos in self._forms.get(lemma, ()) if form != entry[0]]
-        known = bool(others) + (entry[1].upos in others)
+        known = 0
+        for form, upos in self._forms.get(lemma, ()):
+            # Only other forms count as evidence, so that a training word looks like a new one.
+            if form != entry[0]:
+                known = max(known, 1 + (upos == entry[1].upos))
         attested = 2 if lemma == entry[0] else lemma in self.analyses
-        ends = [stable_hash(lemma[-n:]) for n in (2, 3, 4)]
-        return (*self._hashes[rule], known, attested, *ends)
+        return self._hashes[rule] + (known, attested) + _ending_hashes(lemma[-4:])
 
     def choices(
         self, entries: Sequence[Entry], also: Sequence[Sequence[int]]
@@ -130,13 +146,14 @@ class Candidates:
             found, kin = self._by_rule(*entry, rules), self._by_kin(*entry)
             for lemma in [*kin, *(x for x in listed if listed[x].probability >= _LEAST_LISTED)]:
                 found.setdefault(lemma, _NO_RULE)
-            rows = (
+            rows = [
                 self._features(entry, lemma, rule)
                 + kin.get(lemma, _NOTHING)
-                + _listing(listed.get(lemma))
+                + (_listing(listed[lemma]) if lemma in listed else _NOTHING)
                 for lemma, rule in found.items()
-            )
-            options.append(list(map(self._columns, rows)))
+            ]
+            options.append(rows)
             lemmas.append(list(found))
         contexts = np.hstack([spelling_table(forms), morphology_table(tags)])
-        return lemmas, listed_choices(contexts, options, len(self._settings["option_columns"]))
+        choices = listed_choices(contexts, options, len(COLUMNS))
+        return lemmas, choices._replace(options=choices.options.take(self._columns, 1))

@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from rerank.caching import CACHED
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.sources.dictionary import Dictionary
 from rerank.features.spelling import MORPHOLOGY, SPELLING
@@ -55,27 +56,33 @@ class Lemmatizer:
     def __init__(self, parameters: Parameters, dictionary: Dictionary | None = None) -> None:
         self._candidates = Candidates(parameters.settings, dictionary)
         self._chooser = Chooser(parameters)
+        self._known: dict[tuple[str, str, str, str], str] = {}
 
-    def _look_up(self, form: str, tag: Tag) -> str | None:
-        analyses = self._candidates.analyses
+    def _look_up(self, form: str, upos: str, _: str, feats: str) -> str | None:
         for spelling in (form, form.lower()):
-            if fitting := [a for a in analyses.get(spelling, ()) if a[0] == tag.upos]:
-                return next((a for a in fitting if a[1] == tag.feats), fitting[0])[2]
+            analyses = self._candidates.analyses.get(spelling)
+            if analyses and (fitting := [own for own in analyses if own[0] == upos]):
+                return next((own for own in fitting if own[1] == feats), fitting[0])[2]
         return form if len(form) > _LONGEST_FORM else None
 
     def lemmatize(self, words: Sequence[Word]) -> None:
         """Fill in the lemmas of tagged words, unless training had none."""
         if not self._candidates.analyses:
             return
-        entries = [(word.form, word.tag) for word in words]
-        lemmas = {entry: self._look_up(*entry) for entry in dict.fromkeys(entries)}
+        entries = [(word.form, word.upos, word.xpos, word.feats) for word in words]
+        known = self._known = self._known if len(self._known) < CACHED else {}
+        new = [entry for entry in dict.fromkeys(entries) if entry not in known]
+        lemmas = {entry: self._look_up(*entry) for entry in new}
         unknown = [entry for entry, lemma in lemmas.items() if lemma is None]
-        candidates, choices = self._candidates.choices(unknown, [()] * len(unknown))
-        lemmas.update(
-            zip(unknown, map(list.__getitem__, candidates, self._chooser.choose(choices)))
-        )
+        if unknown:
+            tagged = [(entry[0], Tag._make(entry[1:])) for entry in unknown]
+            candidates, choices = self._candidates.choices(tagged, [()] * len(unknown))
+            chosen = map(list.__getitem__, candidates, self._chooser.choose(choices))
+            lemmas.update(zip(unknown, chosen))
+        for entry, lemma in lemmas.items():
+            known[entry] = normalize("NFC", (lemma or "").strip()) or entry[0]
         for word, entry in zip(words, entries):
-            word.lemma = normalize("NFC", (lemmas[entry] or "").strip()) or word.form
+            word.lemma = known[entry]
 
 
 def train_lemmatizer(

@@ -93,14 +93,14 @@ class Segmenter:
     def table(self, forms: Sequence[str], spaces: Array) -> Array:
         return add_usage(atom_table(forms, spaces), self._arrays)
 
-    def sentence_odds(self, table: Array) -> Array:
-        """The log odds that a sentence ends after each atom."""
-        scores = self._sentences.log_probabilities(_gaps(table, np.arange(len(table))))
+    def sentence_odds(self, table: Array, breaks: Array) -> Array:
+        """The log odds that a sentence ends after each atom. At `breaks`, a new text starts."""
+        scores = self._sentences.log_probabilities(_gaps(table, np.arange(len(table))), breaks)
         return scores[1::2] - scores[::2]
 
-    def token_ends(self, table: Array, ends_sentence: Array) -> Array:
+    def token_ends(self, table: Array, breaks: Array, ends_sentence: Array) -> Array:
         gaps = _gaps(_with_sentence_ends(table, ends_sentence), np.arange(len(table)))
-        scores = self._tokens.log_probabilities(gaps)
+        scores = self._tokens.log_probabilities(gaps, breaks)
         return (scores[1::2] > scores[::2]) | ends_sentence
 
 

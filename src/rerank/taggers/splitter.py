@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rerank.caching import cached
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.spelling import SPELLING, spelling_table
 from rerank.features.templates import conjoin, stable_hash
+from rerank.kernels import Array
 from rerank.taggers.atoms import split_atoms
 from rerank.taggers.chooser import Choices, Chooser, Lesson, listed_choices, train_chooser
 from rerank.treebanks.sentence import Sentence, Treebank, words_of
@@ -107,6 +109,11 @@ def splits_between(left: str, right: str) -> bool:
     return len(split_atoms(left[-2:] + right[:1]).forms) > len(split_atoms(left[-2:]).forms)
 
 
+@cached
+def _rule_hashes(rule: Rule) -> tuple[int, ...]:
+    return tuple(stable_hash(repr(part)) for part in (rule, rule[:2], rule[2:4]))
+
+
 class _Options:
     """Finds the rules that fit a token."""
 
@@ -118,6 +125,16 @@ class _Options:
                 Rule(prefix, tuple(before), suffix, tuple(after), has_stem, multiword)
             )
         self._longest = max(map(len, self._rules), default=-1)
+        rules = [rule for own in self._rules.values() for rule in own]
+        self._prefixes = tuple({rule.prefix for rule in rules if rule.prefix and rule.has_stem})
+        self._suffixes = tuple({rule.suffix for rule in rules if not rule.prefix})
+
+    def _may_split(self, lower: str) -> bool:
+        return (
+            lower in self._rules
+            or lower.startswith(self._prefixes)
+            or lower.endswith(self._suffixes)
+        )
 
     def rules(self, form: str) -> list[Rule]:
         lower = form.lower()
@@ -135,9 +152,8 @@ class _Options:
     def _option(self, rule: Rule, form: str, own: Sequence[str]) -> tuple[int, ...]:
         stem = _stem(rule, form).lower()
         count = min(max(self._counts.get(stem, 0) - (stem in own), 0), 3) if stem else 4
-        texts = (repr(rule), repr(rule[:2]), repr(rule[2:4]))
         ends = (stem[:1], stem[-2:], stem)
-        return (*map(stable_hash, texts), count, min(len(stem), 7), *map(stable_hash, ends))
+        return (*_rule_hashes(rule), count, min(len(stem), 7), *map(stable_hash, ends))
 
     def choices(
         self, forms: Sequence[str], rules: dict[int, list[Rule]], gold: Sequence[Rule] = ()
@@ -151,8 +167,9 @@ class _Options:
         return choices._replace(rows=np.array(list(rules), np.int64))
 
     def ambiguous(self, forms: Sequence[str]) -> dict[int, list[Rule]]:
-        rules = {form: self.rules(form) for form in set(forms)}
-        return {i: rules[form] for i, form in enumerate(forms) if len(rules[form]) > 1}
+        fitting = ((form, self.rules(form)) for form in set(forms) if self._may_split(form.lower()))
+        rules = {form: own for form, own in fitting if len(own) > 1}
+        return {i: rules[form] for i, form in enumerate(forms) if form in rules}
 
 
 class Splitter:
@@ -160,11 +177,12 @@ class Splitter:
         self._options = _Options(parameters.settings)
         self._chooser = Chooser(parameters)
 
-    def split(self, forms: Sequence[str]) -> dict[int, Split]:
+    def split(self, forms: Sequence[str], breaks: Array) -> dict[int, Split]:
         """How to split those of a text's tokens that hold several words, by their index."""
         rules = self._options.ambiguous(forms)
-        ranks = self._chooser.choose(self._options.choices(forms, rules)) if rules else []
-        return {i: _apply(rules[i][rank], forms[i]) for i, rank in zip(rules, ranks) if rank}
+        ranks = self._chooser.choose(self._options.choices(forms, rules), breaks) if rules else []
+        chosen = ((i, rank) for i, rank in zip(rules, ranks) if rank and " " not in forms[i])
+        return {i: _apply(rules[i][rank], forms[i]) for i, rank in chosen}
 
 
 def train_splitter(treebanks: Sequence[Treebank], settings: Settings, seed: int) -> Parameters:

@@ -30,7 +30,7 @@ class Method(Protocol):
     def __init__(self, parameters: Parameters) -> None: ...
 
     def beliefs(self, sentences: Sequence[Sentence]) -> Beliefs:
-        """For described sentences, as indices into the settings' `tags`."""
+        """For bare, described sentences, as indices into the settings' `tags`."""
 
     @staticmethod
     def train(
@@ -66,18 +66,18 @@ class Tagger:
         self._columns = np.ascontiguousarray(morphology_table(tags)[:, columns])
 
     def tag(self, sentences: Sequence[Sentence]) -> None:
-        """Fill in UPOS, XPOS, FEATS and the alternatives to them."""
+        """Fill in UPOS, XPOS, FEATS and the alternatives to them, which must be blank."""
         pooled = pool(
             [member.beliefs(sentences) for member in self._members], self._weights, _FLOOR
         )
         indices, probabilities = choose(pooled, self._columns, _ALTERNATIVES)
-        for word, row, chances in zip(
-            words_of(sentences), indices.tolist(), probabilities.tolist()
-        ):
-            word.upos, word.xpos, word.feats = self._tags[row[0]]
-            word.tags = tuple(
-                [(self._tags[t], p) for t, p in zip(row, chances) if p >= _LEAST_PROBABILITY]
-            )
+        listed = probabilities >= _LEAST_PROBABILITY
+        tags = map(self._tags.__getitem__, indices[listed].tolist())
+        pairs, start = tuple(zip(tags, probabilities[listed].tolist())), 0
+        ends = listed.sum(1).cumsum().tolist()
+        for word, best, end in zip(words_of(sentences), indices[:, 0].tolist(), ends):
+            word.upos, word.xpos, word.feats = self._tags[best]
+            word.tags, start = pairs[start:end], end
 
 
 def _adopt_tags(sentence: Sentence, given: Sentence) -> None:

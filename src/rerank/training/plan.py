@@ -11,13 +11,14 @@ from rerank.parsers.dependency.registry import PRESETS, served_presets
 from rerank.reranker import HELD_OUT
 from rerank.stages import Stages, load
 from rerank.treebanks.sentence import Treebank
+from rerank.workers import Workers
 
 
 class Options(NamedTuple):
     preset: str
     folds: int
     seed: int
-    workers: int
+    workers: Workers
     quiet: bool
     grammars: int
     tagger: str | None

@@ -23,6 +23,7 @@ from rerank.training.rescoring import RescoringRun
 from rerank.training.sources import Sources, describe, encoding_cost, read_sources, source_files
 from rerank.training.teaching import Teacher, pretraining_words, teach
 from rerank.tree_corpus import tokenised_alike
+from rerank.treebanks.files import write_text
 from rerank.treebanks.metrics import score_sentences
 from rerank.treebanks.parseval import score_trees
 from rerank.treebanks.sentence import Sentence, words_of
@@ -46,9 +47,9 @@ class Run:
         self._arcs, self._trees, self._options = arcs, trees, options
         self._morphemes, self._rescoring = morphemes, rescoring
         self._meter = Meter(quiet=options.quiet)
-        self._stages = Stages(options.workers, self._meter)
-        for kind, names in (("feature", options.features), ("parser", options.parsers)):
-            self._stages.registry |= {(kind, name): registered(kind, name) for name in names}
+        kinds = ("feature", options.features), ("parser", options.parsers)
+        registry = {(kind, name): registered(kind, name) for kind, names in kinds for name in names}
+        self._stages = Stages(options.workers._replace(registry=registry), self._meter)
         found = read_sources(sources, self._corpora, morphemes, self._meter)
         self._sources = {name: self._stages.keep(own) for name, own in found.items()}
         self._source_files = source_files(sources, found)
@@ -161,13 +162,11 @@ class Run:
         manifest = self._manifest(language, licence)
         if self._rescoring:
             components |= self._rescoring.components(self._stages, manifest, components)
-        with storage.new_folder(folder, replace_model=True) as new:
-            storage.write_model(new, manifest, components, compact=compact)
-            model = Model(new)
-            storage.write_manifest(new, model.manifest | {"dev": self._dev_scores(model)})
+        storage.write_model(folder, manifest, components, compact=compact)
+        model = Model(folder)
+        storage.write_manifest(folder, model.manifest | {"dev": self._dev_scores(model)})
 
     def write_folds(self, folder: Path) -> None:
-        files = [half.fold_files(self._stages) for half in self._halves]
-        with storage.new_folder(folder, replace_model=False) as new:
-            for name, text in (file for own in files for file in own.items()):
-                (new / name).write_bytes(text.encode())
+        for half in self._halves:
+            for name, text in half.fold_files(self._stages).items():
+                write_text([text], folder / name)

@@ -1,5 +1,6 @@
 """Distillation: a teacher model annotates plain text, and updates the pretraining files."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -24,7 +25,7 @@ class Teacher(NamedTuple):
     """As an argument of a job, whose result must not outlive the model."""
 
     folder: str
-    checksums: tuple[str, ...]
+    manifest: str
     words: int
     """How much plain text it annotates."""
 
@@ -34,12 +35,12 @@ def hire(model: Model, words: int) -> Teacher:
     if model.phrase_model:
         model.require_dependencies()
     model.tag("a", preset=model.manifest["preset"])
-    return Teacher(str(model.folder), tuple(model.manifest["components"].values()), words)
+    return Teacher(str(model.folder), json.dumps(model.manifest), words)
 
 
 @lru_cache(maxsize=1)
 def _model(teacher: Teacher) -> Model:
-    model = Model(teacher.folder)
+    model = Model(teacher.folder, manifest=json.loads(teacher.manifest))
     model.describer.rough = True
     return model
 
@@ -98,7 +99,9 @@ def teach(stages: Stages, corpus: Corpus, teacher: Teacher) -> Corpus:
     """The teacher's text becomes one more source of pretraining."""
     chunks = [t.having(own) for t in corpus.pretrain for own in batches(t.sentences, _CHUNK)]
     given: list[str | Treebank] = [*chunks, *_texts(corpus.raw, teacher.words)]
-    paths = stages.run("teacher", [Job(annotate, (teacher, own)) for own in given])
+    paths = stages.run(
+        "teacher", [Job(annotate, (teacher, own)) for own in given], _model(teacher).files
+    )
     _model.cache_clear()
     lines = (line for path in paths for line in load(path).settings["conllu"].split("\n"))
     taught = parse_conllu(lines, "teacher")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from unicodedata import normalize
 
@@ -13,8 +14,6 @@ _COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "D
 _RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 _EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+")
 _HEAD = re.compile(r"[0-9]{1,9}")
-
-Block = list[tuple[int, str]]
 
 
 def read_conllu(path: str | Path, *, trees: bool = True) -> list[Sentence]:
@@ -28,52 +27,43 @@ def parse_conllu(
 
     If `partial`, some words may lack it.
     """
-    block: Block = []
-    has_words = False
-    for number, line in enumerate(lines, 1):
+    sentence, has_words, last = Sentence([]), False, 0
+    for number, line in enumerate(chain(lines, [""]), 1):
         # Files joined with `cat` have a BOM in the middle.
         line = normalize("NFC", line.lstrip("\ufeff").strip(" \r\n"))
-        if line.strip():
-            block.append((number, line))
-            has_words = has_words or line[0] != "#"
+        if line and not line.isspace():
+            sentence.place = sentence.place or f"{name}:{number}"
+            has_words, last = has_words or line[0] != "#", number
+            try:
+                _add_line(sentence, line, number, trees)
+            except ValueError as error:
+                raise RerankError(f"{name}:{number}: {error}") from None
         elif has_words:
-            yield _sentence(block, name, trees, partial)
-            block, has_words = [], False
-    if has_words:
-        yield _sentence(block, name, trees, partial)
+            yield _checked(sentence, f"{name}:{last}", partial)
+            sentence, has_words = Sentence([]), False
 
 
-def _sentence(block: Block, name: str, trees: bool, partial: bool) -> Sentence:
-    sentence = Sentence([], place=f"{name}:{block[0][0]}")
-    for number, line in block:
-        try:
-            _add_line(sentence, line, trees)
-        except ValueError as error:
-            raise RerankError(f"{name}:{number}: {error}") from None
-        if len(sentence) > len(sentence.lines):
-            sentence.lines.append(number)
+def _checked(sentence: Sentence, end: str, partial: bool) -> Sentence:
     if not sentence.words or any(token.last > len(sentence) for token in sentence.multiwords):
-        raise RerankError(
-            f"{name}:{block[-1][0]}: the sentence ends before all its words are given"
-        )
+        raise RerankError(f"{end}: the sentence ends before all its words are given")
     if fault := tree_fault([word.head for word in sentence.words], partial):
         raise RerankError(f"{sentence.line_of(sentence.words[fault[0] - 1])}: {fault[1]}")
     return sentence
 
 
-def _add_line(sentence: Sentence, line: str, trees: bool) -> None:
+def _add_line(sentence: Sentence, line: str, number: int, trees: bool) -> None:
     if line[0] == "#":
         if sentence.words:
             raise ValueError("a comment inside a sentence; is a blank line missing?")
         sentence.comments.append(line.rstrip())
         return
-    fields = [field.strip() for field in line.split("\t")]
+    fields = list(map(str.strip, line.split("\t")))
     if len(fields) != len(_COLUMNS) and (len(fields) < len(_COLUMNS) or any(fields[10:])):
         raise ValueError(f"expected 10 columns separated by tabs, found {len(fields)}")
     if "" in fields[:10]:
         raise ValueError(f"the {_COLUMNS[fields.index('')]} column is empty; write _ for no value")
     key, form, lemma, upos, xpos, feats, head, deprel, _, misc = fields[:10]
-    expected = len(sentence) + 1
+    expected = len(sentence.words) + 1
     if key == str(expected):
         if expected > MAX_WORDS:
             raise ValueError(f"the sentence is longer than the limit of {MAX_WORDS} words")
@@ -83,6 +73,7 @@ def _add_line(sentence: Sentence, line: str, trees: bool) -> None:
                 raise ValueError(f"HEAD is {head!r}, not a word number")
             word.head = int(head)
         sentence.words.append(word)
+        sentence.lines.append(number)
     elif span := _RANGE.fullmatch(key):
         first, last = map(int, span.groups())
         overlaps = sentence.multiwords and sentence.multiwords[-1].last >= first

@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from rerank.treebanks import drawing, interop
@@ -59,6 +60,10 @@ class Word:
     arc_probability: float | None = None
     tag_probability: float | None = None
 
+    def __reduce__(self) -> tuple[type, tuple]:
+        """Four times as quick as pickling by name."""
+        return Word, _WORD_FIELDS(self)
+
     @property
     def tag(self) -> Tag:
         return _shared_tag(self.upos, self.xpos, self.feats)
@@ -67,6 +72,18 @@ class Word:
     def part_of_speech(self) -> str:
         """UPOS, or XPOS where a phrase-structure treebank's own tag stands there alone."""
         return self.xpos if self.upos == BLANK else self.upos
+
+
+_WORD_FIELDS = attrgetter(*(own.name for own in fields(Word)))
+
+
+def given_word(number: int, form: str, misc: str, start: int | None, end: int | None) -> Word:
+    """One without annotation. Keyword arguments would double the time."""
+    return Word(number, form, BLANK, BLANK, BLANK, BLANK, None, BLANK, misc, start, end)
+
+
+def _space_after(misc: str) -> bool:
+    return "SpaceAfter=No" not in misc.split("|")
 
 
 class Token(NamedTuple):
@@ -79,7 +96,7 @@ class Token(NamedTuple):
 
     @property
     def space_after(self) -> bool:
-        return "SpaceAfter=No" not in self.misc.split("|")
+        return _space_after(self.misc)
 
 
 @dataclass(slots=True)
@@ -136,7 +153,13 @@ class Sentence:
 
     @property
     def text(self) -> str:
-        return "".join(token.form + " " * token.space_after for token in self.tokens()).rstrip(" ")
+        tokens: list[Word | Token] = list(self.words)
+        for token in reversed(self.multiwords):
+            tokens[token.first - 1 : token.last] = [token]
+        pieces = [
+            t.form + " " if t.misc == BLANK or _space_after(t.misc) else t.form for t in tokens
+        ]
+        return "".join(pieces).rstrip(" ")
 
     @property
     def ranked(self) -> Sequence[Alternative | PhraseTree]:
@@ -188,7 +211,7 @@ class Sentence:
 
     def bare(self) -> "Sentence":
         """A copy that has the tokens, comments, MISC and description, and no annotation."""
-        words = [Word(w.id, w.form, misc=w.misc, start=w.start, end=w.end) for w in self.words]
+        words = [given_word(w.id, w.form, w.misc, w.start, w.end) for w in self.words]
         lists = words, list(self.multiwords), list(self.comments)
         return Sentence(*lists, place=self.place, description=self.description)
 
@@ -254,14 +277,19 @@ def words_of(sentences: Iterable[Sentence]) -> list[Word]:
     return [word for sentence in sentences for word in sentence.words]
 
 
-def batches(sentences: Iterable[Sentence], words: int = 5000) -> Iterator[list[Sentence]]:
-    """Runs of sentences with about so many words. Long ones count more: their charts are square."""
-    batch, size = [], 0
+def batches(
+    sentences: Iterable[Sentence], words: int = 5000, first: int | None = None
+) -> Iterator[list[Sentence]]:
+    """Runs of sentences with about so many words. Long ones count more: their charts are square.
+
+    The runs may grow from a smaller `first` one, so that results start early.
+    """
+    batch, size, room = [], 0, first or words
     for sentence in sentences:
         batch.append(sentence)
-        size += len(sentence) + len(sentence) ** 2 // 500
-        if size >= words:
+        size += len(sentence.words) + len(sentence.words) ** 2 // 500
+        if size >= room:
             yield batch
-            batch, size = [], 0
+            batch, size, room = [], 0, min(2 * room, words)
     if batch:
         yield batch

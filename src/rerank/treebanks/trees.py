@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rerank.kernels import Array, inner
+from rerank.kernels import Array, inner, kernel
 from rerank.treebanks.sentence import ROOT, Sentence, Treebank, universal, words_of
 
 ROOT_LABEL = 0
@@ -79,6 +79,18 @@ def correct_arcs(sentence: Sentence, heads: Array, labels: Array, names: Sequenc
     relations = np.array([universal(name) for name in names])
     attached = heads[:, 1:] == [word.head for word in sentence.words]
     return (attached & (relations[labels[:, 1:]] == [universal(w.deprel) for w in sentence])).sum(1)
+
+
+@kernel
+def chosen_trees(trees: Trees, rows: Array, count: int) -> Trees:
+    """Copies of those in the first `count` of `rows`."""
+    shape = (count, trees.heads.shape[1])
+    heads, labels = np.empty(shape, np.int32), np.empty(shape, np.int32)
+    for tree in range(count):
+        for word in range(shape[1]):
+            heads[tree, word] = trees.heads[rows[tree], word]
+            labels[tree, word] = trees.labels[rows[tree], word]
+    return Trees(heads, labels)
 
 
 @inner

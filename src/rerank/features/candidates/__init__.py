@@ -58,6 +58,10 @@ class CandidateFeatures:
         self._names = whole_tree.column_names(self._parsers)
         self._plugins = {name: registered("feature", name) for name in settings.get("plugins", ())}
         hashed = settings["word_groups"] | {name: [] for name in self._plugins}
+        # A trained reranker names the groups that it has weights for.
+        hashed = {
+            name: own * (name in settings.get("groups", hashed)) for name, own in hashed.items()
+        }
         self.columns = Columns([group for group, _ in self._names], hashed, settings["bits"])
         self._labels = np.array(labels, object)
         self._unique = np.isin(labels, settings["unique_labels"])
@@ -101,12 +105,18 @@ class CandidateFeatures:
                     values.append(value)
         return np.array(rows, np.int32), np.array(columns, np.int32), np.array(values, float)
 
-    def _entries(self, sentence: Sentence, c: Candidates) -> tuple[Array, ...]:
-        table, links = per_word.word_table(sentence), self._links(sentence, c)
-        own = per_word.word_entries(self._words, c, table, links)
-        if not self._plugins:
-            return own
-        return tuple(map(np.concatenate, zip(own, self._plugin_entries(sentence, c))))
+    def _entries(
+        self, sentences: Sequence[Sentence], lists: Sequence[Candidates]
+    ) -> list[tuple[Array, ...]]:
+        if not (self.columns.templates or self._plugins):
+            return []
+        entries, own = [], tuple[Array, ...]()
+        for sentence, c, table in zip(sentences, lists, per_word.word_tables(sentences)):
+            own = per_word.word_entries(self._words, c, table, self._links(sentence, c))
+            if self._plugins:
+                own = tuple(map(np.concatenate, zip(own, self._plugin_entries(sentence, c))))
+            entries.append(own)
+        return entries
 
     def parts(
         self, sentence: Sentence, c: Candidates, weights: Array
@@ -116,7 +126,7 @@ class CandidateFeatures:
         dense = whole_tree.tree_features(c, self._unique, self.columns.dense)
         for name, own in zip(self._names, (dense * weights[: self.columns.dense]).T):
             parts[name] = parts.get(name, 0) + own
-        table, links = per_word.word_table(sentence), self._links(sentence, c)
+        [table], links = per_word.word_tables([sentence]), self._links(sentence, c)
         for template, offset in zip(self.columns.templates, self.columns.offsets[:, None]):
             single = self._words._replace(
                 templates=per_word.compile_word_templates([template]), offsets=offset
@@ -136,5 +146,5 @@ class CandidateFeatures:
         """A row for each tree of each list."""
         return self.columns.matrix(
             [whole_tree.tree_features(c, self._unique, self.columns.dense) for c in lists],
-            list(map(self._entries, sentences, lists)),
+            self._entries(sentences, lists),
         )

@@ -5,6 +5,7 @@ subtree, which no parser sees.
 """
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from rerank.features.arcs import agreement, distance_class
 from rerank.features.candidates.paths import phrase_path
 from rerank.features.candidates.whole_tree import favourite_trees
-from rerank.features.spelling import MORPHOLOGY, morphology_table
+from rerank.features.spelling import MORPHOLOGY, word_morphology
 from rerank.features.templates import (
     Templates,
     compile_templates,
@@ -21,11 +22,12 @@ from rerank.features.templates import (
     token_keys,
 )
 from rerank.kernels import Array, inner, kernel
-from rerank.treebanks.sentence import BLANK, Sentence, Tag
+from rerank.treebanks.sentence import Sentence, Word
 from rerank.treebanks.trees import Candidates, is_projective
 
 _COLUMNS = ("mark", *MORPHOLOGY)
 _UPOS, _TAG, _CORE = map(_COLUMNS.index, ("upos", "tag", "core"))
+_ROOT = Word(0, "", upos="", xpos="")
 _EXTRAS = (
     *("label", "above", "frame", "twins", "crossing", "votes", "path", "steps"),
     *("width", "alike", "distance", "case", "number", "gender", "person"),
@@ -75,11 +77,13 @@ def compile_word_templates(templates: Sequence[str]) -> Templates:
     return compile_templates(templates, "hdlr", _COLUMNS, _EXTRAS)
 
 
-def word_table(sentence: Sentence) -> Array:
+def word_tables(sentences: Sequence[Sentence]) -> list[Array]:
     """Hashes [word, column] with a row for the root. `mark` is the form of a punctuation mark."""
-    marks = [0, *(stable_hash(word.form) if word.upos == "PUNCT" else 0 for word in sentence)]
-    tags = morphology_table([Tag("", "", BLANK), *(word.tag for word in sentence)])
-    return np.column_stack([np.array(marks, np.uint32), tags])
+    words = [word for sentence in sentences for word in (_ROOT, *sentence.words)]
+    marks = [stable_hash(word.form) if word.upos == "PUNCT" else 0 for word in words]
+    table = np.column_stack([np.array(marks, np.uint32), word_morphology(words)])
+    starts = accumulate((len(sentence.words) + 1 for sentence in sentences), initial=0)
+    return [table[start:end] for start, end in pairwise(starts)]
 
 
 @kernel

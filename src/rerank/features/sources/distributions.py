@@ -60,23 +60,29 @@ def _shares(counts: sparse.csr_array, totals: Array, annotated: Array) -> sparse
     return shares
 
 
+def _vectors(
+    forms: Sequence[str], known: Array, shares: sparse.csr_array, settings: Settings
+) -> Array:
+    return shares[find(known, _keys(forms, settings)).ravel()].toarray().reshape(len(forms), -1)
+
+
 def _describe(
     sentences: Sequence[Sentence], known: Array, shares: sparse.csr_array, settings: Settings
 ) -> list[Sentence]:
     forms, rows = number_forms(sentences)
-    table = shares[find(known, _keys(forms, settings)).ravel()].toarray().reshape(len(forms), -1)
+    table = _vectors(forms, known, shares, settings)
     return [
         replace(s, description=s.description | {DISTRIBUTIONS: Vectors(table, own, "")})
         for s, own in zip(sentences, rows)
     ]
 
 
-def with_distributions(sentences: Sequence[Sentence], parameters: Parameters) -> list[Sentence]:
-    """Copies of new sentences, whose description has them."""
+def vectors(forms: Sequence[str], parameters: Parameters) -> Array:
+    """Bytes [form, dimension], for the words of new sentences."""
     settings, arrays = parameters.settings[DISTRIBUTIONS], parameters.arrays
     cells = (arrays["shares"], arrays["share_outcomes"], arrays["share_starts"])
     shares = sparse.csr_array(cells, (len(arrays["share_keys"]) + 1, settings["outcomes"]))
-    return _describe(sentences, arrays["share_keys"], shares, settings)
+    return _vectors(forms, arrays["share_keys"], shares, settings)
 
 
 def count_distributions(

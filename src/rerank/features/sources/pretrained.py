@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rerank.devices import device_of
 from rerank.errors import RerankError, needs_extra
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.sources.vectors import to_bytes
@@ -55,7 +56,7 @@ def _open(kind: str, name: str, revision: str | None, **options: Any) -> Any:
 class Pretrained:
     """A word's vector is the mean over its pieces and over the middle layers, standardised."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, device: str | None = None) -> None:
         name, revision = settings["name"], settings["revision"]
         self.settings = settings
         self._first, last = settings["layers"]
@@ -73,6 +74,7 @@ class Pretrained:
         self.fingerprint = digest.hexdigest()
         if settings.get("fingerprint", self.fingerprint) != self.fingerprint:
             raise RerankError(f"{name}: not the encoder that the model was trained with")
+        self.model.to(device or device_of(settings))
         probe = self._tokenizer("a", return_special_tokens_mask=True)
         inside = np.flatnonzero(np.equal(probe["special_tokens_mask"], 0))
         self._before, self._after = (
@@ -118,9 +120,10 @@ class Pretrained:
             pieces[row, : lengths[row]] = torch.tensor(self._before + window.pieces + self._after)
             owners[row, len(self._before) :][: len(window.words)] = torch.tensor(window.words)
         mask = (torch.arange(width) < lengths[:, None]).long()
+        pieces, mask = pieces.to(self.model.device), mask.to(self.model.device)
         output = self.model(input_ids=pieces, attention_mask=mask, output_hidden_states=True)
         states = torch.stack(output.hidden_states[self._first :]).float().mean(0)
-        return states.flatten(0, 1), owners.flatten()
+        return states.flatten(0, 1).cpu(), owners.flatten()
 
     def states(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         """[word, dimension], nearly all from -1 to 1."""

@@ -10,7 +10,7 @@ import regex
 from rerank.errors import RerankError
 from rerank.features.parameters import Parameters
 from rerank.features.sources.vectors import to_bytes
-from rerank.features.templates import find, stable_hash
+from rerank.features.templates import find, stable_hashes
 from rerank.kernels import Array
 from rerank.treebanks.files import read_lines
 
@@ -21,16 +21,12 @@ _SHORTEST_TAIL, _LONGEST_TAIL = 4, 14
 
 
 def fold(text: str) -> str:
-    return _DIGIT.sub("0", text.lower())
-
-
-def _hashes(words: Sequence[str]) -> Array:
-    return np.array([stable_hash(word) for word in words], np.uint32)
+    return text.lower() if text.isalpha() else _DIGIT.sub("0", text.lower())
 
 
 def word_table(words: Sequence[str], vectors: Array) -> Parameters:
     """From folded words and their bytes. Of equal words the first counts."""
-    hashes, firsts = np.unique(_hashes(words), return_index=True)
+    hashes, firsts = np.unique(stable_hashes(words), return_index=True)
     return Parameters({}, {"words": hashes, "vectors": np.pad(vectors[firsts], ((1, 0), (0, 0)))})
 
 
@@ -47,10 +43,14 @@ class WordTable:
     def vectors(self, forms: Sequence[str]) -> Array:
         """An unknown word is taken for the longest known one that it ends in, or else is zeros."""
         folded = [fold(form).removesuffix(".") or form for form in forms]
-        rows = find(self._words, _hashes(folded))
+        rows = find(self._words, stable_hashes(folded))
         for length in range(_LONGEST_TAIL, _SHORTEST_TAIL - 1, -1):
-            unknown = [i for i in np.flatnonzero(rows == 0).tolist() if len(folded[i]) > length]
-            rows[unknown] = find(self._words, _hashes([folded[i][-length:] for i in unknown]))
+            if unknown := [
+                i for i in np.flatnonzero(rows == 0).tolist() if len(folded[i]) > length
+            ]:
+                rows[unknown] = find(
+                    self._words, stable_hashes(folded[i][-length:] for i in unknown)
+                )
         return self._vectors[rows]
 
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rerank.kernels import Array, inner, int64, kernel
+from rerank.lanes import LANES, add_product, load, spread, store, times, total
 from rerank.parsers.constituency.forest import LEFT, RIGHT, RULE, SYMBOL, Forest, Lattice
-from rerank.parsers.constituency.lanes import LANES, add_product, load, spread, store, times, total
 from rerank.treebanks.brackets import START
 
 _RANGE = 100

@@ -11,7 +11,7 @@ from rerank.features.parameters import Parameters, Settings
 from rerank.kernels import Array
 from rerank.neural import training
 from rerank.neural.encoder import load_network
-from rerank.neural.inputs import InputTable, length_batches
+from rerank.neural.inputs import InputTable
 from rerank.parsers.constituency.bracketing import Bracketing
 from rerank.parsers.constituency.forest import RIGHT, Forest, edge_heads
 from rerank.parsers.constituency.k_best import k_best
@@ -27,7 +27,6 @@ SETTINGS: Settings = {
     "label": 96,
     "margin": 0.5,
 }
-_BATCH = 1500
 _FLOOR = 1e-3
 _LABELS = 3
 _UNSEEN = 1e-8
@@ -57,8 +56,8 @@ class SpanChart:
         self._parser, self._lengths = parser, table.lengths
         self._batches: list[tuple[list[int], LabelStates]] = []
         self._scores: dict[int, Array] = {}
-        for batch in length_batches(table.lengths, np.argsort(-table.lengths), _BATCH):
-            scores, states, _ = parser.network(table.inputs(batch, np.zeros_like(batch)))
+        for batch, inputs in table.batches():
+            scores, states, _ = parser.network(inputs)
             self._batches.append((batch.tolist(), states))
             for s, own, gaps in zip(batch.tolist(), scores.numpy(), table.lengths[batch] + 1):
                 self._scores[s] = own[:gaps, :gaps]

@@ -10,9 +10,9 @@ import numpy as np
 
 from rerank.features.parameters import Settings
 from rerank.kernels import Array, kernel
+from rerank.lanes import LANES
 from rerank.parsers.constituency import latent
 from rerank.parsers.constituency.forest import SYMBOL, Forest, Lattice
-from rerank.parsers.constituency.lanes import LANES
 from rerank.parsers.constituency.latent import Grammar
 
 _UNSEEN_RULE = 1e-8

@@ -6,7 +6,7 @@ import numpy as np
 
 from rerank.features import linear
 from rerank.features.linear import Learner
-from rerank.kernels import Array, inner, int64, kernel
+from rerank.kernels import Array, has, inner, int64, kernel
 from rerank.parsers.dependency import transitions
 from rerank.parsers.dependency.hashed import combine
 from rerank.parsers.dependency.transitions import FIELDS, HEAD, LABEL, NEXT, Action, Scorer
@@ -113,7 +113,7 @@ def search(s: Scorer, width: int, gold: Array, margin: float) -> Search:
     n = len(s.table)
     states = np.empty((2, width, n + 1, FIELDS), np.int32)
     totals, keys = np.zeros((2, width), np.float32), np.zeros((2, width), np.int64)
-    states[0, 0] = transitions.initial_state(n)
+    _copy(transitions.initial_state(n), states[0, 0])
     actions, best = np.empty((n - 1, width, 4), np.int64), np.empty(n - 1)
     arcs, scores = np.empty((4 * n * width, 3), np.int64), np.empty(4 * n * width, np.float32)
     top, labels = np.empty(2 * width, np.int64), np.empty(_LABELS, np.int64)
@@ -142,7 +142,7 @@ def search(s: Scorer, width: int, gold: Array, margin: float) -> Search:
             item, head, dependent = arcs[labelled[choice, 0]]
             label = labelled[choice, 1]
             key = keys[old, item] + combine(combine(combine(1, label + 2), head + 1), dependent)
-            if size < width and key not in keys[new, :size]:
+            if size < width and not has(keys[new], size, key):
                 keys[new, size], totals[new, size] = key, labelled_scores[choice]
                 _copy(states[old, item], states[new, size])
                 transitions.apply(s.model, states[new, size], Action(head, dependent, label))

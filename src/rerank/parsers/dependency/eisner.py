@@ -52,7 +52,7 @@ def best_projective_tree(arcs: Array, rows: Array, siblings: Array) -> Array:
         score = arcs[0, word] + chart[_COMPLETE, word, 1] + chart[_COMPLETE, word, n - 1]
         if score > best:
             best, root = score, word
-    return _read_heads(splits, root)
+    return _read_heads(splits, int64(root))
 
 
 @kernel
@@ -60,7 +60,7 @@ def _read_heads(splits: Array, root: int) -> Array:
     n = splits.shape[1]
     heads = np.zeros(n, np.int32)
     spans = [(_COMPLETE, root, 1), (_COMPLETE, root, n - 1)]
-    while spans:
+    while len(spans):
         kind, head, end = spans.pop()
         split = int64(splits[kind, head, end])
         if kind == _SIBLINGS:

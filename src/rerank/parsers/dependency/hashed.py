@@ -15,6 +15,7 @@ from rerank.features.spelling import (
     SPELLING,
     morphology_table,
     spelling_table,
+    word_morphology,
 )
 from rerank.kernels import Array, inner, kernel
 from rerank.treebanks.folds import Progress, epoch_count, epochs
@@ -32,12 +33,12 @@ def word_tables(sentences: Sequence[Sentence], arrays: dict[str, Array]) -> list
     """
     words = words_of(sentences)
     core = MORPHOLOGY.index("core")
-    tags = morphology_table(word.tag for word in words)
-    rivals = morphology_table(
-        w.tags[1][0] if len(w.tags) > 1 and w.tags[1][1] > 0.1 else w.tag for w in words
-    )
+    tags = word_morphology(words)
+    rivals = tags[:, core].copy()
+    doubted = [i for i, word in enumerate(words) if len(word.tags) > 1 and word.tags[1][1] > 0.1]
+    rivals[doubted] = morphology_table(words[i].tags[1][0] for i in doubted)[:, core]
     endings = spelling_table(w.form for w in words)[:, SPELLING.index("suffix2")]
-    table = np.column_stack([*replace_rare(words, arrays), rivals[:, core], endings, tags])
+    table = np.column_stack([*replace_rare(words, arrays), rivals, endings, tags])
     lengths = np.array([len(sentence) for sentence in sentences])
     starts = np.cumsum(lengths) - lengths
     return np.split(np.insert(table, starts, NO_VALUE, 0), (starts + np.arange(len(starts)))[1:])

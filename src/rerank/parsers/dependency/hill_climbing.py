@@ -5,19 +5,19 @@ moves one word at a time, crossing arcs if that pays. It always goes on from the
 met, so it first climbs to a peak and then lists the peak's neighbourhood in order of score.
 """
 
-import heapq
 from typing import NamedTuple
 
 import numpy as np
 
 from rerank.features import linear
 from rerank.features.linear import Learner
-from rerank.kernels import Array, inner, int64, kernel
+from rerank.kernels import Array, has, inner, int64, kernel
 from rerank.parsers.dependency import sparse_parts as parts
+from rerank.parsers.dependency.agenda import new_agenda, pop, push
 from rerank.parsers.dependency.eisner import best_projective_tree
 from rerank.parsers.dependency.hashed import combine
 from rerank.parsers.dependency.sparse_parts import GRANDPARENT, NO_LABEL, SIBLING, Parts
-from rerank.treebanks.trees import ROOT_LABEL, Trees, dominates
+from rerank.treebanks.trees import ROOT_LABEL, Trees, chosen_trees, dominates
 
 _NO_TREE = Trees(np.empty((0, 0), np.int32), np.empty((0, 0), np.int32))
 _LABELS = 2
@@ -60,7 +60,7 @@ def prune(p: Parts, arcs: Array, gold: Trees, margin: float) -> Edges:
         count = linear.best_indices(arcs[word], -np.inf, heads[: p.model.heads])
         gold_head = int64(gold.heads[0, word]) if len(gold.heads) else word - 1
         for head in (word - 1, gold_head):
-            if head not in heads[:count]:
+            if not has(heads, count, head):
                 heads[count] = head
                 count += 1
         for k in range(count):
@@ -87,7 +87,7 @@ def _projective_start(p: Parts, edges: Edges, reach: float) -> Array:
     n, width = edges.heads.shape
     arcs, rows = np.full((n, n), -np.inf, np.float32), np.zeros((n, n), np.int64)
     for word in range(1, n):
-        floor = edges.scores[word].max() - reach
+        floor = linear.highest(edges.scores[word]) - reach
         for edge in range(0, width, _LABELS):
             head = edges.heads[word, edge]
             if head == word - 1 or (head >= 0 and edges.scores[word, edge] > floor):
@@ -199,12 +199,15 @@ def search(p: Parts, edges: Edges, count: int, reach: float) -> Trees:
     gains, moves = np.empty((n, width), np.float32), np.empty(count + 2, np.int64)
     for word, edge in enumerate(_projective_start(p, edges, reach)):
         trees[0, word] = edge
-    seen = np.empty(room, np.int64)
-    queue = [(0.0, 0, 0)]  # minus the estimated score, a tree, and a move from it
+    seen, queue = np.empty(room, np.int64), new_agenda(room * len(moves) + 1, int64(2))
+    push(queue, 0.0, (int64(0), int64(0)))  # an estimated score, a tree, and a move from it
     found = 0
-    while queue and found < room:
-        estimate, parent, move = heapq.heappop(queue)
-        if (scores[:found] >= -estimate).sum() >= count:
+    while queue.size[0] and found < room:
+        estimate, entry = pop(queue)
+        parent, move, ahead = queue.entries[entry, 0], queue.entries[entry, 1], 0
+        for other in range(found):
+            ahead += scores[other] >= estimate
+        if ahead >= count:
             break
         tree = trees[found]
         for word in range(n):
@@ -219,17 +222,18 @@ def search(p: Parts, edges: Edges, count: int, reach: float) -> Trees:
             labels[found, word] = edges.labels[word, tree[word]]
             key = combine(key, tree[word] + 1)
             score += edges.scores[word, tree[word]]
-        if key in seen[:found]:
+        if has(seen, found, key):
             continue
         score += parts.second_order_score(p, heads[found], labels[found])
         seen[found], scores[found] = key, score
         _move_gains(p, edges, tree, heads[found], labels[found], reach, gains)
         for move in moves[: linear.best_indices(gains.ravel(), -np.inf, moves)]:
-            heapq.heappush(queue, (-score - gains[move // width, move % width], found, move))
+            push(queue, score + gains[move // width, move % width], (found, move))
         found += 1
     best = np.empty(count, np.int64)
-    best = best[: linear.best_indices(scores[:found], -np.inf, best)]
-    return Trees(heads[best], labels[best])
+    return chosen_trees(
+        Trees(heads, labels), best, linear.best_indices(scores[:found], -np.inf, best)
+    )
 
 
 def nbest(p: Parts, count: int, reach: float) -> Trees:

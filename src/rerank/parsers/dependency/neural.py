@@ -1,130 +1,169 @@
 """The neural graph parser: n-best lists and tree scores from the network's arc probabilities."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 import torch
-from torch import Tensor
 
+from rerank.features.linear import best_indices
 from rerank.features.parameters import Parameters, Settings
-from rerank.kernels import Array
+from rerank.kernels import Array, kernel
 from rerank.neural import training
 from rerank.neural.encoder import IMPOSSIBLE, load_network
-from rerank.neural.inputs import InputTable, length_batches
+from rerank.neural.inputs import InputTable
 from rerank.parsers.dependency.constraints import FREE, Constraint
 from rerank.parsers.dependency.network import Network
 from rerank.parsers.dependency.neural_training import train_neural
-from rerank.parsers.dependency.spanning import graph_of, k_best_trees
+from rerank.parsers.dependency.spanning import Graph, k_best_trees
 from rerank.treebanks.sentence import Sentence
 from rerank.treebanks.trees import ROOT_LABEL, Trees
 
-_BATCH = 1500
-_FEWEST_HEADS, _MOST_HEADS = 4, 8
-_LABELS = 3
+_FEWEST_HEADS, _MOST_HEADS, _LABELS = 4, 8, 3
+# A short list never gets as far as an arc that is so much less likely than its word's best.
+_SHORT_LIST, _REACH = 5, 4.5
+_POSSIBLE = IMPOSSIBLE / 2
 
 
-class _Batch(NamedTuple):
-    sentences: list[int]
-    arcs: Tensor  # log probabilities [row, dependent, head]
-    label_states: Tensor
+@kernel
+def _likely_arcs(logs: Array, sizes: Array, count: int, reach: float) -> Array:
+    """Marks each word's best heads, and the word before it so that a tree exists."""
+    likely, best, start = np.zeros(len(logs), np.bool_), np.empty(count, np.int64), 0
+    for size in sizes:
+        for word in range(1, size):
+            row = start + word * size
+            for k in range(best_indices(logs[row : row + size], _POSSIBLE, best)):
+                likely[row + best[k]] = logs[row + best[k]] > logs[row + best[0]] - reach
+            likely[row + word - 1] = True
+        start += size * size
+    return likely
+
+
+@kernel
+def _best_trees(
+    size: int, cells: Array, logs: Array, labels: Array, count: int
+) -> tuple[Array, Array]:
+    """Heads and labels, from a sentence's sorted cells, with `logs` and `labels` [arc, label]."""
+    room, best, edges = _LABELS * len(cells), np.empty(_LABELS, np.int64), 0
+    starts, scores = np.zeros(size + 1, np.int64), np.empty(room)
+    heads, dependents = np.empty(room, np.int64), np.empty(room, np.int64)
+    names = np.empty(room, np.int64)
+    for arc in range(len(cells)):
+        for k in range(best_indices(labels[arc], _POSSIBLE, best)):
+            dependents[edges], heads[edges] = divmod(cells[arc], size)
+            scores[edges], names[edges] = logs[arc] + labels[arc, best[k]], best[k]
+            edges += 1
+        starts[cells[arc] // size + 1] = edges
+    chosen = k_best_trees(Graph(starts, heads, dependents, scores[:edges]), count)
+    trees = np.zeros(chosen.shape, np.int32), np.zeros(chosen.shape, np.int32)
+    for tree in range(len(chosen)):
+        for word in range(1, size):
+            edge = chosen[tree, word]
+            trees[0][tree, word], trees[1][tree, word] = heads[edge], names[edge]
+    return trees
 
 
 class NeuralChart:
-    """A tree's score is the sum of the log probabilities of its arcs and of their labels."""
+    """A tree's score is the sum of the log probabilities of its arcs and of their labels.
+
+    An arc is a *cell* of one array, in which the sentences' squares [dependent, head] follow
+    each other.
+    """
 
     @torch.inference_mode()
     def __init__(self, network: Network, table: InputTable, own_labels: int) -> None:
-        self._network, self._lengths, self._own_labels = network, table.lengths, own_labels
-        self._batches = []
-        for batch in length_batches(table.lengths, np.argsort(-table.lengths), _BATCH):
-            arcs, label_states, _ = network(table.inputs(batch, np.zeros_like(batch)))
-            self._batches.append(_Batch(batch.tolist(), arcs, label_states.contiguous()))
+        self._network, self._sizes = network, table.lengths + 1
+        self._starts = np.append(0, np.cumsum(self._sizes**2))
+        self._logs = np.empty(self._starts[-1], np.float32)
+        self._first_states, states = np.empty_like(self._sizes), list[torch.Tensor]()
+        for batch, inputs in table.batches():
+            arcs, label_states, _ = network(inputs)
+            for s, own, size in zip(batch.tolist(), arcs.numpy(), self._sizes[batch].tolist()):
+                self._square(self._logs, s)[:] = own[:size, :size]
+            rows = arcs.shape[1] * np.arange(len(batch))
+            self._first_states[batch] = sum(map(len, states)) + rows
+            states.append(label_states.flatten(0, 1))
+        self._states = torch.cat(states)[:, None]
+        # Trees share most arcs; each is labelled once, and `_rows` has its row of `_labels`.
+        self._rows = np.full(len(self._logs), -1, np.int32)
+        self._labels = np.empty((0, own_labels), np.float32)
 
-    def _labels(self, batch: _Batch, rows: Tensor, heads: Tensor, dependents: Tensor) -> Tensor:
-        """Log probabilities [arc, label]."""
-        scores = self._network.label_scores(batch.label_states, rows, heads, dependents)
-        scores = scores[:, : self._own_labels]
-        allowed = (heads == 0)[:, None] == (torch.arange(self._own_labels) == ROOT_LABEL)
-        return scores.masked_fill(~allowed, IMPOSSIBLE).log_softmax(-1)
-
-    def _likely_arcs(self, batch: _Batch, count: int) -> Tensor:
-        """Marks each word's best heads, and the word before it so that a tree exists."""
-        width = batch.arcs.shape[1]
-        likely = torch.zeros_like(batch.arcs, dtype=torch.bool)
-        heads = min(max(count, _FEWEST_HEADS), _MOST_HEADS, width)
-        likely.scatter_(2, batch.arcs.topk(heads, sorted=False).indices, True)
-        positions = torch.arange(width)
-        likely[:, positions[1:], positions[:-1]] = True
-        lengths = torch.from_numpy(self._lengths[batch.sentences])
-        is_word = (positions > 0) & (positions <= lengths[:, None])
-        return likely & is_word[:, :, None] & (batch.arcs > IMPOSSIBLE / 2)
-
-    def _constrain(self, batch: _Batch, likely: Array, constraints: Sequence[Constraint]) -> Tensor:
-        """Changes the `likely` arcs in place, and returns the given labels [row, word]."""
-        labels = np.full(likely.shape[:2], FREE)
-        for row, s in enumerate(batch.sentences):
-            given, size = constraints[s], self._lengths[s] + 1
-            own, labels[row, :size] = likely[row, :size, :size], given.labels
-            # One word may be the root, and any free word may depend on it: so a tree exists.
-            root = np.where(given.roots, batch.arcs[row, :size, 0].numpy(), -np.inf).argmax()
-            own[1:, root], own[root, root], own[root, 0] = True, False, True
-            own[:, 0] &= given.roots
-            fixed = np.flatnonzero(given.heads != FREE)
-            own[fixed] = False
-            own[fixed, given.heads[fixed]] = True
-        return torch.from_numpy(labels)
+    def _square(self, cells: Array, s: int) -> Array:
+        return cells[self._starts[s] : self._starts[s + 1]].reshape(self._sizes[s], -1)
 
     @torch.inference_mode()
+    def _label(self, wanted: Array) -> None:
+        """Add log probabilities of labels, for the cells that a mask has."""
+        cells, count = np.flatnonzero(wanted & (self._rows < 0)), self._labels.shape[1]
+        if not len(cells):
+            return
+        owners = np.searchsorted(self._starts, cells, "right") - 1
+        dependents, heads = np.divmod(cells - self._starts[owners], self._sizes[owners])
+        arcs = map(torch.from_numpy, (self._first_states[owners], heads, dependents))
+        scores = self._network.label_scores(self._states, *arcs)[:, :count]
+        scores.numpy()[heads == 0] = IMPOSSIBLE
+        scores.numpy()[:, ROOT_LABEL] = np.where(heads == 0, 0, IMPOSSIBLE)
+        self._rows[cells] = len(self._labels) + np.arange(len(cells))
+        self._labels = np.concatenate([self._labels, scores.log_softmax(-1).numpy()])
+
+    def _constrain(self, likely: Array, s: int, given: Constraint) -> None:
+        # One word may be the root, and any free word may depend on it: so a tree exists.
+        own = self._square(likely, s)
+        root = np.where(given.roots, self._square(self._logs, s)[:, 0], -np.inf).argmax()
+        own[1:, root], own[root, root], own[root, 0] = True, False, True
+        own[:, 0] &= given.roots
+        fixed = np.flatnonzero(given.heads != FREE)
+        own[fixed] = False
+        own[fixed, given.heads[fixed]] = True
+
     def nbest(self, count: int, constraints: Sequence[Constraint] = ()) -> list[Trees]:
-        lists = {}
-        for batch in self._batches:
-            likely = self._likely_arcs(batch, _MOST_HEADS if constraints else count)
-            given = self._constrain(batch, likely.numpy(), constraints) if constraints else None
-            where = rows, dependents, heads = likely.nonzero(as_tuple=True)
-            logs = self._labels(batch, rows, heads, dependents)
-            if given is not None:
-                wanted = given[rows, dependents][:, None]
-                others = (wanted != FREE) & (wanted != torch.arange(self._own_labels))
-                logs = logs.masked_fill(others, IMPOSSIBLE)
-            top = logs.topk(min(_LABELS, self._own_labels))
-            arc, choice = (top.values > IMPOSSIBLE / 2).nonzero(as_tuple=True)
-            scores = (batch.arcs[where][arc] + top.values[arc, choice]).numpy()
-            labels = top.indices[arc, choice].int().numpy()
-            edge_heads, edge_dependents = heads[arc].numpy(), dependents[arc].numpy()
-            starts = np.searchsorted(rows[arc].numpy(), np.arange(len(batch.sentences) + 1))
-            for s, span in zip(batch.sentences, map(slice, starts, starts[1:])):
-                graph = graph_of(
-                    self._lengths[s], edge_heads[span], edge_dependents[span], scores[span]
-                )
-                edges = k_best_trees(graph, count)
-                lists[s] = trees = Trees(graph.heads[edges], labels[span][edges])
-                trees.heads[:, 0] = trees.labels[:, 0] = 0
-        return [lists[s] for s in range(len(lists))]
+        heads = _MOST_HEADS if constraints else min(max(count, _FEWEST_HEADS), _MOST_HEADS)
+        reach = np.inf if constraints or count > _SHORT_LIST else _REACH
+        likely = _likely_arcs(self._logs, self._sizes, heads, reach)
+        for s, given in enumerate(constraints):
+            self._constrain(likely, s, given)
+        self._label(likely)
+        cells, lists = np.flatnonzero(likely), []
+        logs, labels = self._logs[cells], self._labels[self._rows[cells]]
+        for s, (first, last) in enumerate(pairwise(np.searchsorted(cells, self._starts).tolist())):
+            size, own = self._sizes[s], cells[first:last] - self._starts[s]
+            if constraints:
+                wanted = constraints[s].labels[own // size, None]
+                others = (wanted != FREE) & (wanted != np.arange(labels.shape[1]))
+                labels[first:last][others] = IMPOSSIBLE
+            lists.append(
+                Trees(*_best_trees(size, own, logs[first:last], labels[first:last], count))
+            )
+        return lists
 
-    @torch.inference_mode()
+    def _scores(self, candidates: Sequence[Trees]) -> tuple[Array, Array, list[int]]:
+        """Those [position, 2] of all trees in a row, each tree's first, and each list's first."""
+        heads, labels = (np.concatenate(column, None) for column in zip(*candidates))
+        counts = [len(own.heads) for own in candidates]
+        sizes = self._sizes.repeat(counts)
+        firsts = np.cumsum(sizes) - sizes
+        bases = self._starts[:-1].repeat(counts) - firsts * sizes
+        cells = bases.repeat(sizes) + np.arange(len(heads)) * sizes.repeat(sizes) + heads
+        wanted = np.zeros(len(self._logs), bool)
+        wanted[cells] = True
+        wanted[self._starts[:-1]] = False
+        self._label(wanted)
+        scores = np.empty((len(cells), 2))
+        scores[:, 0], scores[:, 1] = self._logs[cells], self._labels[self._rows[cells], labels]
+        scores[firsts] = 0
+        return scores, firsts, np.cumsum([0, *counts]).tolist()
+
     def word_scores(self, candidates: Sequence[Trees]) -> list[Array]:
         """For each sentence, log probabilities [tree, word, 2] of the head and of the label."""
-        scores = {}
-        for batch in self._batches:
-            # Candidates share most arcs; each distinct one is labelled once.
-            used = np.zeros(batch.arcs.shape, bool)
-            cells = [
-                (row, np.arange(1, self._lengths[s] + 1), candidates[s].heads[:, 1:])
-                for row, s in enumerate(batch.sentences)
-            ]
-            for cell in cells:
-                used[cell] = True
-            rows, dependents, heads = map(torch.from_numpy, used.nonzero())
-            labels = self._labels(batch, rows, heads, dependents).numpy()
-            numbers = used.cumsum().reshape(used.shape) - 1
-            for s, cell in zip(batch.sentences, cells):
-                chosen = labels[numbers[cell], candidates[s].labels[:, 1:]]
-                scores[s] = np.stack([batch.arcs.numpy()[cell], chosen], -1)
-        return [scores[s] for s in range(len(scores))]
+        scores = self._scores(candidates)[0]
+        pieces = np.split(scores, np.cumsum([own.heads.size for own in candidates])[:-1])
+        return [own.reshape(-1, size, 2)[:, 1:] for own, size in zip(pieces, self._sizes)]
 
     def score(self, candidates: Sequence[Trees]) -> list[Array]:
-        return [own.sum(1, dtype=float) for own in self.word_scores(candidates)]
+        scores, firsts, lists = self._scores(candidates)
+        sums = np.add.reduceat(scores, firsts)
+        return [sums[first:last] for first, last in pairwise(lists)]
 
 
 class NeuralParser:

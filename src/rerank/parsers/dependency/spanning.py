@@ -4,12 +4,12 @@ The graph may have parallel edges, which is how labels take part. Edges from the
 penalised so heavily that a tree has two only where no tree has one.
 """
 
-import heapq
 from typing import NamedTuple
 
 import numpy as np
 
-from rerank.kernels import Array, inner, kernel
+from rerank.kernels import Array, inner, int64, kernel
+from rerank.parsers.dependency.agenda import new_agenda, pop, push
 
 # Keeps a known best tree the best in a tie. Trees nearer in score than this may swap places.
 _TIE_BREAK = 1e-7
@@ -87,15 +87,16 @@ def _expand(graph: Graph, c: _Contraction, nodes: int, tree: Array) -> None:
 def _subtree_ranges(graph: Graph, tree: Array) -> tuple[Array, Array]:
     """Preorder numbers and subtree sizes, which answer "is it below?" in one step."""
     words = len(tree)
-    size, depth = np.ones(words, np.int64), np.zeros(words, np.int64)
+    size, depth, deepest = np.full(words, 1), np.zeros(words, np.int64), 0
     for word in range(1, words):
         above = word
         while above:
             above = graph.heads[tree[above]]
             size[above] += 1
             depth[word] += 1
-    first, free = np.zeros(words, np.int64), np.ones(words, np.int64)
-    for level in range(1, depth.max() + 1):
+        deepest = max(deepest, depth[word])
+    first, free = np.zeros(words, np.int64), np.full(words, 1)
+    for level in range(1, deepest + 1):
         for word in range(1, words):
             if depth[word] == level:
                 head = graph.heads[tree[word]]
@@ -149,10 +150,11 @@ def _constrain(graph: Graph, scores: Array, rules: Array, last: int) -> tuple[Ar
 def k_best_trees(graph: Graph, count: int) -> Array:
     """Edges [tree, word] of the best trees, in falling order of score. Column 0 is unused."""
     words = len(graph.starts) - 1
-    penalty = words * (graph.scores.max() - graph.scores.min()) + 1.0
-    scores = graph.scores.astype(np.float64)
+    penalty, scores = 1.0, np.empty(len(graph.scores))
     for e in range(len(scores)):
-        scores[e] -= penalty * (graph.heads[e] == 0)
+        penalty = max(penalty, 2 * words * abs(graph.scores[e]) + 1)
+    for e in range(len(scores)):
+        scores[e] = graph.scores[e] - penalty * (graph.heads[e] == 0)
     c = _Contraction(
         np.empty(2 * words, np.int64),
         np.empty(2 * words, np.int64),
@@ -162,43 +164,42 @@ def k_best_trees(graph: Graph, count: int) -> Array:
         np.empty(words),
     )
     trees, rules = np.zeros((count, words), np.int64), np.empty((2 * count, 3), np.int64)
-    # The second best of each class of trees: its loss, the class's best tree and last rule,
+    # The second best of each class of trees: minus its loss, the class's best tree and last rule,
     # and the edge that tells the two apart.
-    queue = [(0.0, -1, -1, -1)]
-    found = 0
-    while queue and found < count:
-        loss, parent, rule, edge = heapq.heappop(queue)
-        banned = -1
+    queue, found, none = new_agenda(2 * count, int64(3)), 0, int64(-1)
+    push(queue, 0.0, (none, none, none))
+    while queue.size[0] and found < count:
+        score, entry = pop(queue)
+        parent, rule, edge = queue.entries[entry]
+        banned = none
         if parent >= 0:
             banned = 2 * found
             for force in range(2):
-                rules[banned + force] = (rule, edge, force)
+                row = rules[banned + force]
+                row[0], row[1], row[2] = rule, edge, force
         constrained, forced = _constrain(graph, scores, rules, banned)
         nodes = _contract(graph, constrained, c)
         if not nodes:
             break
         _expand(graph, c, nodes, trees[found])
-        if (graph.heads[trees[found, 1:]] == 0).sum() > 1:
+        roots = 0
+        for word in range(1, words):
+            roots += graph.heads[trees[found, word]] == 0
+        if roots > 1:
             break
         found += 1
         if found == count:
             break
         behind, split = _least_loss(graph, constrained, c, trees[found - 1], forced)
         if split >= 0:
-            heapq.heappush(queue, (loss + behind, found - 1, banned, split))
+            push(queue, score - behind, (found - 1, banned, split))
         if parent >= 0:
             constrained, forced = _constrain(graph, scores, rules, banned + 1)
             for word in range(1, words):
                 constrained[trees[parent, word]] += _TIE_BREAK
-                loss += scores[trees[found - 1, word]] - scores[trees[parent, word]]
+                score -= scores[trees[found - 1, word]] - scores[trees[parent, word]]
             _expand(graph, c, _contract(graph, constrained, c), trees[parent])
             behind, split = _least_loss(graph, constrained, c, trees[parent], forced)
             if split >= 0:
-                heapq.heappush(queue, (loss + behind, parent, banned + 1, split))
+                push(queue, score - behind, (parent, banned + 1, split))
     return trees[:found]
-
-
-def graph_of(words: int, heads: Array, dependents: Array, scores: Array) -> Graph:
-    """The graph over `words` words and the root, from edges sorted by dependent."""
-    starts = np.searchsorted(dependents, np.arange(words + 2))
-    return Graph(starts, heads.astype(np.int32), dependents.astype(np.int32), scores.astype(float))

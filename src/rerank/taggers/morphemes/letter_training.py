@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rerank.devices import device_of
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.sources.dictionary import Dictionary
 from rerank.kernels import Array
@@ -125,7 +126,7 @@ def train_letters(
     batches = _schedule(sizes, np.array([len(word) for word in words]), settings, rng)
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
-        network = Network(settings)
+        network = Network(settings).to(device_of(settings))
         optimise(network, loss, batches, settings, progress)
-    weights = {f"/{name}": tensor.numpy() for name, tensor in network.state_dict().items()}
+    weights = {f"/{name}": tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
     return Parameters(settings, memory._asdict() | weights)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rerank.devices import device_of
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.sources.dictionary import Dictionary
 from rerank.features.sources.vectors import ONE
@@ -77,17 +78,20 @@ class Network(nn.Module):
             return x
         # Drawing a number for every unit would cost as much as the convolution.
         mask = (torch.rand(61, x.shape[1]) >= self.dropout) / (1 - self.dropout)
-        return x * mask.to(x.dtype).repeat(len(x) // 61 + 1, 1)[: len(x)]
+        return x * mask.to(x).repeat(len(x) // 61 + 1, 1)[: len(x)]
 
     def forward(self, letters: Letters) -> Tensor:
         """Scores [position, label]."""
-        x = self.letters(letters.indices + self.offsets) + self.features(letters.features)
+        letters = Letters(*(own.to(self.labels.weight.device) for own in letters))
+        x = self.letters(letters.indices + self.offsets.to(letters.indices)) + self.features(
+            letters.features
+        )
         x = x + self.traits(letters.traits).index_select(0, letters.words)
         is_letter = letters.indices[:, :1] > relatives.END
         for norm, layer in zip(self.norms, self.layers):
             image = self._drop(norm(x) * is_letter)[None, None].permute(0, 3, 1, 2)
             x = x + functional.relu(layer(image).permute(0, 2, 3, 1)[0, 0])
-        return self.labels(self._drop(x)).float()
+        return self.labels(self._drop(x)).float().cpu()
 
 
 class Reader:
@@ -136,7 +140,7 @@ class LetterTagger:
             name: torch.from_numpy(arrays[f"/{name}"]) for name in self._network.state_dict()
         }
         self._network.load_state_dict(weights)
-        self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._network.to(device_of(settings), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @torch.inference_mode()
     def cuts(self, words: Sequence[str], tags: Sequence[str]) -> list[list[tuple[int, int, int]]]:
