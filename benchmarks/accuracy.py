@@ -12,8 +12,7 @@ import rerank
 from rerank.treebanks.conllu import read_conllu
 from rerank.treebanks.metrics import score_sentences
 
-TREEBANKS = ("de_gsd", "hu_szeged", "fr_sequoia", "ko_gsd", "ru_taiga")
-WITH_BEST = TREEBANKS[:3]
+WITH_BEST = ("de_gsd", "hu_szeged", "fr_sequoia")
 
 
 def figures(model, test):
@@ -41,20 +40,22 @@ def figures(model, test):
     return found
 
 
+def model_for(folder, models):
+    """Trained on the treebank in `folder`, unless `models` has it."""
+    name, out = folder.name, models / folder.name
+    if name == "de_gsd":
+        return rerank.load("de")
+    if out.exists():
+        return rerank.load(out)
+    preset = "best" if name in WITH_BEST else "balanced"
+    return rerank.train(name[:2], folder, out=out, preset=preset)
+
+
 def main(data, models, *treebanks):
-    columns = {}
-    for name in treebanks or TREEBANKS:
-        folder, out = Path(data, name), Path(models, name)
-        if name == "de_gsd":
-            model = rerank.load("de")
-        elif out.exists():
-            model = rerank.load(out)
-        else:
-            model = rerank.train(
-                name[:2], folder, out=out, preset="best" if name in WITH_BEST else "balanced"
-            )
-        columns[name] = figures(model, folder / "test.conllu")
-    print_columns(columns)
+    folders = [Path(data, name) for name in treebanks or WITH_BEST]
+    print_columns(
+        {own.name: figures(model_for(own, Path(models)), own / "test.conllu") for own in folders}
+    )
 
 
 if __name__ == "__main__":

@@ -1,79 +1,96 @@
-"""Words per second on one core, for the bundled German model and for UDPipe 1.
+"""Words per second on one core, from running text to CoNLL-U: spaCy, UDPipe 1 and our presets.
 
-python benchmarks/speed.py DATA UDPIPE_MODEL
+python benchmarks/speed.py DATA MODELS_FOLDER [INPUT...]
+
+Each run has a process of its own, so that no system has seen the text's words. Loading is not timed.
 """
 
-import gzip
-import os
-import subprocess
+import json
 import sys
+import tempfile
 import time
-from functools import partial
-from itertools import islice
 from pathlib import Path
 from statistics import median
 
-# Before numpy and torch count the cores.
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+from tables import print_rows
+from timing import SENTENCE, count_words, run, wikipedia
 
-import udpipe_peer
-
-import rerank
-from rerank.treebanks.conllu import format_conllu, read_conllu
-
-RUNS = 5
-
-
-def count_words(conllu):
-    return sum(line.partition("\t")[0].isdigit() for line in conllu.split("\n"))
+SYSTEMS = ("spaCy", "UDPipe 1", "fast", "balanced", "best")
+# The words, the fewest words of a sentence, and the runs.
+INPUTS = {
+    "sentence": (2000, 0, 1),
+    "100k": (100_000, 0, 3),
+    "long": (30_000, 50, 1),
+    "1M": (1_000_000, 0, 1),
+}
 
 
-def inputs(data):
-    """Each input's name, text and format."""
-    test = read_conllu(data / "ud/de_gsd/test.conllu")
-    yield "GSD test, gold tokens", "".join(format_conllu(s.bare()) for s in test), "conllu"
-    yield "GSD test, running text", " ".join(sentence.text for sentence in test), "text"
-    with gzip.open(data / "raw/de_wikipedia.txt.gz", "rt", encoding="utf-8") as file:
-        yield "Wikipedia, running text", "".join(islice(file, 200_000, 202_000)), "text"
-    yield "One sentence", "Den Hund bringt der Mann am Montag zum Tierarzt.", "text"
+def _spacy():
+    import spacy
+
+    nlp = spacy.load("de_core_news_sm", exclude=["ner"])
+
+    def rows(sentence):
+        for number, w in enumerate(sentence, 1):
+            head = 0 if w.head.i == w.i else w.head.i - sentence.start + 1
+            tags = f"{w.lemma_}\t{w.pos_}\t{w.tag_}\t{w.morph or '_'}"
+            yield f"{number}\t{w.text}\t{tags}\t{head}\t{w.dep_}\t_\t_\n"
+
+    def parse(text):
+        # Paragraphs in small batches are its quickest way.
+        docs = nlp.pipe((own.replace("\n", " ") for own in text.split("\n\n")), batch_size=32)
+        return "".join("".join(rows(own)) + "\n" for doc in docs for own in doc.sents)
+
+    return parse
 
 
-def command(text, source):
-    arguments = [sys.executable, "-m", "rerank", "parse", "--lang", "de", "--from", source]
-    return subprocess.check_output(arguments, input=text, encoding="utf-8")
+def _load(system, udpipe):
+    if system == "spaCy":
+        return _spacy()
+    if system == "UDPipe 1":
+        import udpipe_peer
 
+        parse = udpipe_peer.load(udpipe)
+        return lambda text: parse(text, "text")
+    import rerank
 
-def main(data, udpipe_model):
     model = rerank.load("de")
+    return lambda text: model.parse(text, preset=system).to_conllu()
 
-    def library(preset, text, source):
-        return model.parse(text, source=source, preset=preset).to_conllu()
 
-    systems = {
-        "UDPipe 1": udpipe_peer.load(udpipe_model),
-        "`balanced`": partial(library, "balanced"),
-        "`fast`": partial(library, "fast"),
-        "`best`": partial(library, "best"),
-        "`balanced`, whole command": command,
-    }
-    for parse in systems.values():
-        parse("Das lädt alles, was zum Parsen nötig ist.", "text")
-    print("| Input | Words |", " | ".join(systems), "|")
-    print("|---" * (len(systems) + 2) + "|")
-    for name, text, source in inputs(Path(data)):
-        seconds, words = {system: [] for system in systems}, {}
-        for _ in range(RUNS):
-            for system, parse in systems.items():
-                if system.endswith("command") and seconds[system]:
-                    continue  # it is slow to start, and one run shows that
-                start = time.perf_counter()
-                output = parse(text, source)
-                seconds[system].append(time.perf_counter() - start)
-                words[system] = count_words(output)
-        count, medians = words["`balanced`"], [median(runs) for runs in seconds.values()]
-        cells = [f"{count / s:,.0f}" if count > 100 else f"{1000 * s:,.0f} ms" for s in medians]
-        print(f"| {name} | {count:,} |", " | ".join(cells), "|", flush=True)
+def time_one(system, udpipe, path, name):
+    """Prints the words, and the seconds for the text or for its median sentence."""
+    parse, text = _load(system, udpipe), Path(path).read_text("utf-8")
+    parse(SENTENCE)
+    words, seconds = 0, []
+    for piece in filter(None, text.split("\n")) if name == "sentence" else [text]:
+        start = time.perf_counter()
+        output = parse(piece)
+        seconds.append(time.perf_counter() - start)
+        words += count_words(output)
+    print(json.dumps([words, median(seconds)]))
+
+
+def row(data, udpipe, name):
+    words, shortest, runs = INPUTS[name]
+    with tempfile.TemporaryDirectory() as scratch:
+        (path := Path(scratch, "text")).write_text(wikipedia(data, words, shortest), "utf-8")
+        commands = [[sys.executable, __file__, "--one", own, udpipe, path, name] for own in SYSTEMS]
+        turns = [[json.loads(run(command).output) for command in commands] for _ in range(runs)]
+    words = turns[0][-1][0]  # the tokenizers differ a little; ours counts for all
+    seconds = [median(own for _, own in column) for column in zip(*turns)]
+    cells = (f"{1000 * s:.1f} ms" if name == "sentence" else f"{words / s:,.0f}" for s in seconds)
+    ratios = (seconds[0] / seconds[2], seconds[1] / seconds[3], seconds[1] / seconds[4])
+    return [name, f"{words:,}", *cells, *(f"{own:.2f}" for own in ratios)]
+
+
+def main(data, models, *names):
+    from languages import peer_model
+
+    udpipe = peer_model(Path(data, "ud/de_gsd"), Path(models))
+    header = ["Input", "Words", *SYSTEMS, "fast / spaCy", "balanced / UDPipe", "best / UDPipe"]
+    print_rows(header, (row(Path(data), udpipe, name) for name in names or INPUTS))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    time_one(*sys.argv[2:]) if sys.argv[1] == "--one" else main(*sys.argv[1:])

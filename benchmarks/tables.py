@@ -5,7 +5,7 @@ def print_rows(header, rows):
     print("|", " | ".join(header), "|")
     print("|---" * len(header) + "|")
     for row in rows:
-        print("|", " | ".join(row), "|")
+        print("|", " | ".join(row), "|", flush=True)
 
 
 def print_columns(columns, style=".2f"):

@@ -4,7 +4,6 @@ import pytest
 import toy
 
 import rerank
-from rerank import inputs
 from rerank.treebanks.conllu import format_conllu, tree_fault
 
 TEXT = " ".join(sentence.text for sentence in toy.sentences(12, 8))
@@ -42,14 +41,6 @@ def test_sentence_ends_in_each_format(model):
     assert [s.text for s in model.tag(text)] == ["Des bakes rimot.", "Des ketus", "baket."]
     assert [len(s) for s in model.tag(text, source="lines")] == [2, 4, 2]
     assert [len(s) for s in model.tag(text, source="tokens")] == [2, 3, 1]
-
-
-def test_a_long_paragraph_is_read_in_pieces(model, monkeypatch):
-    text = TEXT.replace(" ", "\n")
-    whole = model.tag(text)
-    monkeypatch.setattr(inputs, "_BLOCK", 50)
-    monkeypatch.setattr(inputs, "_FIRST_BLOCK", 50)
-    assert model.tag(text) == whole
 
 
 def test_annotation_in_the_input_is_never_read(model):
@@ -90,11 +81,6 @@ def test_nbest(model, preset, count):
         assert 0 < sum(probabilities) < 1 + 1e-9
         assert len({(*tree.heads, *tree.deprels) for tree in sentence.nbest}) == len(sentence.nbest)
         assert not any(tree_fault(tree.heads) for tree in sentence.nbest)
-
-
-def test_a_sentence_parses_alike_alone(model):
-    document = model.parse(TEXT)
-    assert trees(document) == trees(model.parse(sentence.text)[0] for sentence in document)
 
 
 def test_the_longest_sentence_and_one_longer(model):

@@ -1,14 +1,16 @@
 import hashlib
 import json
 import shutil
+import zlib
 
 import numpy as np
 import pytest
 import safetensors.numpy
+import saved_models
 import toy
 
 import rerank
-from rerank import destination, storage
+from rerank import storage
 from rerank.features.parameters import Parameters
 from rerank.taggers.crf_tagger import CrfTagger
 
@@ -56,24 +58,52 @@ def test_a_damaged_model_is_refused(model, tmp_path, name, damage, message):
         rerank.load(folder).parse("Des bakes rimot.")
 
 
-def test_a_failed_save_leaves_the_old_model(model, tmp_path):
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"components": {"../../secret": "0"}}, "is no component name"),
+        ({"components": {"/etc/passwd": "0"}}, "is no component name"),
+        ({"components": {"reranker_fast": "0"}}, "'segmenter' is missing"),
+        ({"labels": ["root"]}, "labels are not the parsers'"),
+        ({"taggers": {"balanced": ["new"]}}, "taggers are unknown"),
+        ({"taggers": {"balanced": "crf"}}, "damaged manifest"),
+        ({"dev": {"LAS": "high"}}, "damaged manifest"),
+        ({"data": [{"role": "train"}]}, "'file' is missing"),
+    ],
+)
+def test_an_altered_manifest_is_refused(model, tmp_path, change, message):
     folder = shutil.copytree(model.folder, tmp_path / "copy")
-    with (
-        pytest.raises(KeyboardInterrupt),
-        destination.new_folder(folder, replace_model=True) as new,
-    ):
-        (new / "half").touch()
-        raise KeyboardInterrupt
-    assert list(tmp_path.iterdir()) == [folder]
-    assert rerank.load(folder).manifest == model.manifest
+    storage.write_manifest(folder, model.manifest | change)
+    with pytest.raises(rerank.RerankError, match=message):
+        rerank.load(folder).parse("Des bakes rimot.")
 
 
-def test_a_model_is_not_replaced_with_other_files_in_its_folder(model, tmp_path):
+@pytest.mark.parametrize("name", ["manifest.json", "neural.safetensors"])
+def test_a_file_without_end_is_not_read(model, tmp_path, name):
     folder = shutil.copytree(model.folder, tmp_path / "copy")
-    destination.check_destination(folder, replace_model=True)
-    (folder / "notes.txt").touch()
-    with pytest.raises(rerank.RerankError, match=r"notes\.txt"):
-        destination.check_destination(folder, replace_model=True)
+    (folder / name).unlink()
+    (folder / name).symlink_to("/dev/zero")
+    with pytest.raises(rerank.RerankError, match=f"{name}: damaged: not a plain file"):
+        rerank.load(folder).parse("Des bakes rimot.")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        {"deflated": {"a": [10**6, 10**6]}},
+        {"deflated": {"a": [10]}},  # it inflates to far more
+        {"deflated": {"a": [-1]}},
+        {"quantised": {"a": [10**12]}},
+        {"settings": {"bits": 60}},
+        {"settings": {"layers": 10**9}},
+    ],
+)
+def test_absurd_sizes_are_refused(header):
+    text = json.dumps({"settings": {}, "quantised": {}} | header).encode()
+    tensors = {"a": zlib.compress(bytes(10**6)), "/json": text}
+    data = safetensors.numpy.save({k: np.frombuffer(v, np.uint8) for k, v in tensors.items()})
+    with pytest.raises(rerank.RerankError, match="damaged"):
+        storage.decode(data)
 
 
 def test_format_1_loads(model, tmp_path):
@@ -93,3 +123,18 @@ def test_format_1_loads(model, tmp_path):
     assert old.parse(text).to_conllu() == model.parse(text).to_conllu()
     with pytest.raises(rerank.RerankError, match="train it again"):
         old.parse(text, confidence=True)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(saved_models.SAVED.glob("*/*.json")), ids=lambda p: f"{p.parent.name}-{p.stem}"
+)
+def test_a_saved_model_writes_what_it_wrote(path, tmp_path):
+    model, expected = rerank.load(path.with_suffix("")), json.loads(path.read_text("utf-8"))
+    assert all(map(model.component, model.manifest["components"]))
+    found = saved_models.outputs(model, tmp_path)
+    for use, own in expected.items():
+        assert found[use] == (pytest.approx(own, abs=0.02) if "confidence" in use else own)
+
+
+def test_this_format_has_saved_models():
+    assert len(list(saved_models.SAVED.glob(f"format{storage.FORMAT}/*.json"))) == 4

@@ -29,7 +29,7 @@ from rerank.treebanks.projection import derived_tree
 from rerank.treebanks.sentence import BLANK, Alternative, Sentence, with_misc, words_of
 from rerank.treebanks.trees import Candidates, Trees
 
-_SPARE = 5
+_SPARE, _RIVALS = 5, 2
 
 
 class Request(NamedTuple):
@@ -199,17 +199,20 @@ class DependencyModel:
         """Returns the parsers' charts and, for `confidence`, what each tree was chosen from."""
         reranker, nbest = self.reranker(request.preset), request.nbest
         charts = listing = self.charts(tagged, reranker)
-        more = nbest + _SPARE if nbest > reranker.list_size else 0
+        size = reranker.list_size
+        if reranker.is_plain and not request.confidence:
+            size = min(max(nbest, _RIVALS), size)  # no further tree could win
+        more = nbest + _SPARE if nbest > size else 0
         if request.keep_arcs:
-            listing = self._constrained(charts, given, more or reranker.list_size)
-        lists = merging.merge(listing, reranker.list_size)
+            listing = self._constrained(charts, given, more or size)
+        lists = merging.merge(listing, size)
         sizes = [len(candidates.heads) for candidates in lists]
         if more:
             lists = list(map(merging.extend, lists, merging.merge(listing, more)))
         scores = self.rank(tagged, lists, reranker)
-        for own, size in zip(scores, sizes if more else ()):
+        for own, usual in zip(scores, sizes if more else ()):
             # Asking for more trees must not change the best one.
-            own[own > own[:size].max()] = -np.inf
+            own[own > own[:usual].max()] = -np.inf
         self.choose(tagged, lists, scores, reranker, nbest)
         if not request.confidence:
             return charts, []

@@ -9,9 +9,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from rerank.errors import RerankError, naming
-from rerank.storage import MANIFEST, component_file, read_manifest
+from rerank.storage import ASIDE, MANIFEST, component_file, read_manifest, scratch_folder
 
-_LOCK, _NEW, _OLD = "lock", "new", "old"
+_LOCK, _NEW = "lock", "new"
 
 
 def check_destination(folder: Path, *, replace_model: bool) -> None:
@@ -34,17 +34,16 @@ def check_destination(folder: Path, *, replace_model: bool) -> None:
 
 def _clear(scratch: Path, target: Path) -> None:
     """Also of a run that was killed, perhaps while it swapped the folders."""
-    if (scratch / _OLD).exists() and not target.exists():
-        (scratch / _OLD).rename(target)
-    for name in (_NEW, _OLD):
+    if (scratch / ASIDE).exists() and not target.exists():
+        (scratch / ASIDE).rename(target)
+    for name in (_NEW, ASIDE):
         shutil.rmtree(scratch / name, ignore_errors=True)
 
 
 @contextmanager
 def new_folder(folder: Path, *, replace_model: bool) -> Iterator[Path]:
     """A folder to fill, which takes the place of `folder` at the end. Other runs are kept out."""
-    target = folder.resolve()
-    scratch = target.with_name(f".{target.name}.rerank-partial")
+    target, scratch = folder.resolve(), scratch_folder(folder)
     lock = FileLock(scratch / _LOCK)
     with naming(folder):
         scratch.mkdir(parents=True, exist_ok=True)
@@ -61,7 +60,7 @@ def new_folder(folder: Path, *, replace_model: bool) -> Iterator[Path]:
         with naming(folder):
             check_destination(folder, replace_model=replace_model)
             if target.exists():
-                target.rename(scratch / _OLD)
+                target.rename(scratch / ASIDE)
             (scratch / _NEW).rename(target)
     finally:
         _clear(scratch, target)

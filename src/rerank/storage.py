@@ -19,7 +19,7 @@ from rerank.errors import RerankError, naming
 from rerank.features.parameters import Parameters
 
 FORMAT = 2
-MANIFEST = "manifest.json"
+MANIFEST, ASIDE = "manifest.json", "old"
 BUNDLED = Path(__file__).parent / "bundled"
 
 Manifest = dict[str, Any]
@@ -145,13 +145,30 @@ def user_stages() -> Path:
     return Path(home, "stages")
 
 
+def scratch_folder(folder: Path) -> Path:
+    """Where a run builds what will take the place of `folder`."""
+    target = folder.resolve()
+    return target.with_name(f".{target.name}.rerank-partial")
+
+
+def surviving(folder: Path) -> Path:
+    """The folder or, if a run was killed just as it had moved that aside, where it is now."""
+    return (
+        aside
+        if not folder.exists() and (aside := scratch_folder(folder) / ASIDE).exists()
+        else folder
+    )
+
+
 def installed() -> dict[str, Path]:
     """The folder for each language. The user's own model comes before a bundled one."""
-    manifests = [path for root in (BUNDLED, user_models()) for path in root.glob(f"*/{MANIFEST}")]
-    folders = {path.parent.name: path.parent for path in manifests}
-    return {
-        language: folders[language] for language in sorted(folders) if _NAME.fullmatch(language)
-    }
+    folders = {}
+    for root in (BUNDLED, user_models()):
+        # The name of a scratch folder has that of its model between dots.
+        for language in {path.name.strip(".").partition(".")[0] for path in root.glob("*")}:
+            if _NAME.fullmatch(language) and (surviving(root / language) / MANIFEST).exists():
+                folders[language] = surviving(root / language)
+    return dict(sorted(folders.items()))
 
 
 def find_language(language: str) -> Path:

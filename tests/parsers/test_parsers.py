@@ -6,6 +6,7 @@ import toy
 
 from rerank import Sentence, Word, storage
 from rerank.features.replacement import frequent_words, replace_rare
+from rerank.features.spelling import spelling_table, word_morphology
 from rerank.parsers.dependency.registry import PARSERS, PRESETS
 from rerank.treebanks.conllu import tree_fault
 from rerank.treebanks.trees import ROOT_LABEL, Trees, correct_arcs, gold_tree, is_projective
@@ -67,8 +68,9 @@ def test_scores_any_tree_whatever_its_company(parser, name):
 def test_a_rare_word_is_seen_as_its_tag():
     arrays = frequent_words([toy.treebank(30)], 10, None)
     pairs = [("xyzm", "Acc"), ("abcm", "Acc"), ("abcm", "Nom"), ("dem", "Acc"), ("dem", "Nom")]
+    words = [Word(1, form, upos="DET", feats=f"Case={case}") for form, case in pairs]
     seen, _ = replace_rare(
-        [Word(1, form, upos="DET", feats=f"Case={case}") for form, case in pairs], arrays
+        words, spelling_table([w.form for w in words]), word_morphology(words), arrays
     )
     assert seen[0] == seen[1] != seen[2]
     assert seen[0] != seen[3] == seen[4]

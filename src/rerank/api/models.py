@@ -26,13 +26,14 @@ def load(name: File, device: str = "cpu") -> "Model":
     if (
         isinstance(name, str)
         and is_code
-        and (name in storage.installed() or not Path(name).exists())
+        and (name in storage.installed() or not storage.surviving(Path(name)).exists())
     ):
         name = storage.find_language(name)
-    manifest = storage.read_manifest(Path(name))  # before torch, which is slow to import
+    folder = storage.surviving(Path(name))
+    manifest = storage.read_manifest(folder)  # before torch, which is slow to import
     from rerank.model import Model
 
-    return Model(Path(name), device, manifest)
+    return Model(folder, device, manifest)
 
 
 def models() -> dict[str, dict[str, Any]]:

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import typer
@@ -52,6 +53,10 @@ TASKS: dict[str, dict[str, tuple[Callable[..., None], str]]] = {
 
 
 class _ByTask(TyperGroup):
+    def invoke(self, context: Any) -> None:
+        with suppress(BrokenPipeError):  # typer would take it for a failure
+            super().invoke(context)
+
     def format_commands(self, _: Any, formatter: Any) -> None:
         for task, names in TASKS.items():
             with formatter.section(task):

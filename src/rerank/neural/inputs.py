@@ -1,7 +1,10 @@
 """Tagged sentences as the network's inputs."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, count
+from operator import itemgetter
 
 import numpy as np
 import torch
@@ -11,7 +14,7 @@ from rerank.features.parameters import Parameters, Settings
 from rerank.features.replacement import replace_rare
 from rerank.features.sources.describer import forms_of
 from rerank.features.sources.vectors import ONE, word_vectors
-from rerank.features.spelling import SPELLING, spelling_table, tag_parts
+from rerank.features.spelling import SPELLING, spelling_table, tag_parts, word_morphology
 from rerank.features.templates import find
 from rerank.kernels import Array
 from rerank.neural.encoder import Inputs
@@ -27,7 +30,8 @@ def lexical_hashes(
     """Hashes [word, feature] of the word or its replacement, the lemma and the spelling."""
     words, columns = words_of(sentences), [SPELLING.index(name) for name in settings["spelling"]]
     spelling = spelling_table([word.form for word in words])
-    table = np.column_stack([*replace_rare(words, arrays), spelling[:, columns]])
+    replaced = replace_rare(words, spelling, word_morphology(words), arrays)
+    table = np.column_stack([*replaced, spelling[:, columns]])
     if settings.get("marks"):
         marks = spelling[:, _FORM] * [not word.form[0].isalnum() for word in words]
         ends = np.cumsum([len(sentence) for sentence in sentences]) - 1
@@ -87,7 +91,7 @@ class InputTable:
         self.lengths = np.array([len(sentence) for sentence in sentences])
         self._starts = np.cumsum(self.lengths) - self.lengths
         indices = find(arrays["vocabulary"], lexical_hashes(sentences, settings, arrays))
-        self._lexical = torch.from_numpy(np.pad(indices, ((1, 0), (0, 0))))
+        self._lexical = torch.from_numpy(np.vstack([np.zeros(indices.shape[1], np.int64), indices]))
         self._part_names = tuple(settings["parts"])
         self._parts = self.part_table([word.tags for word in words_of(sentences)])
 
@@ -95,18 +99,15 @@ class InputTable:
         """The probability [row, part] of each part, from each word's tags with theirs."""
         if not self._part_names:
             return torch.zeros(len(tags) + 1, 0)
-        numbers: dict[Tag, int] = {}
-        cells = [numbers.setdefault(tag, len(numbers)) for row in tags for tag, _ in row]
-        amounts = [probability for row in tags for _, probability in row]
-        parts = bytearray().join(map(_part_marks(self._part_names), numbers))
-        starts = np.cumsum([0, 0, *map(len, tags)])[:-1]
-        return functional.embedding_bag(
-            torch.from_numpy(np.array(cells, np.int64)),
-            torch.from_numpy(np.frombuffer(parts, np.float32).reshape(-1, len(self._part_names))),
-            torch.from_numpy(starts),
-            mode="sum",
-            per_sample_weights=torch.from_numpy(np.array(amounts, np.float32)),
-        ).half()
+        pairs = list(chain.from_iterable(tags))
+        numbers = defaultdict[Tag, int](count().__next__)
+        cells = np.fromiter(map(numbers.__getitem__, map(itemgetter(0), pairs)), np.int64)
+        amounts = np.fromiter(map(itemgetter(1), pairs), np.float32)
+        parts = np.frombuffer(bytearray().join(map(_part_marks(self._part_names), numbers)), "f")
+        starts = np.fromiter(chain([0, 0], map(len, tags)), np.int64).cumsum()[:-1]
+        arrays = map(torch.from_numpy, (cells, parts.reshape(-1, len(self._part_names)), starts))
+        weights = torch.from_numpy(amounts)
+        return functional.embedding_bag(*arrays, mode="sum", per_sample_weights=weights).half()
 
     def rows(self, batch: Array) -> torch.Tensor:
         """The row [sentence, position] of each word of the sentences in `batch`."""
@@ -120,7 +121,7 @@ class InputTable:
         for source, size in self._settings.get("vectors", {}).items():
             padded = np.zeros((*rows.shape, size), np.int8)
             for row, sentence in enumerate(sentences):
-                padded[row, 1 : len(sentence) + 1] = word_vectors(sentence, source)
+                padded[row, 1 : len(sentence.words) + 1] = word_vectors(sentence, source)
             vectors[source] = torch.from_numpy(np.divide(padded, ONE, dtype=np.float32))
         return Inputs(
             functional.embedding(rows, self._lexical),

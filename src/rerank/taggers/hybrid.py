@@ -28,7 +28,7 @@ from rerank.taggers.tagset import choose_classes, class_table, inventories, outp
 from rerank.treebanks.folds import Progress, epoch_count, epochs, no_progress
 from rerank.treebanks.sentence import Sentence, Tag, Treebank, batches, words_of
 
-_BATCH = 8000
+_BATCH = 4000
 
 
 def build_hybrid(settings: Settings, tags: list[Tag], source: int) -> greedy.Hybrid:

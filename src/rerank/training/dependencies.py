@@ -149,7 +149,7 @@ class DependencyRun:
         for name, treebanks in held_out.items():
             settings = self._reranker_settings(name, phrases is not None)
             lists = listed[name] = treebanks, dict(zip(range(len(outcomes)), predictions))
-            if len(outcomes) == 1:
+            if name == "fast":
                 fitting[f"reranker_{name}"] = Job(plain_reranker, (settings,), reranks=True)
                 continue
             fitting[f"reranker_{name}"] = Job(

@@ -15,11 +15,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
+import regex
+
 from rerank.errors import RerankError, naming
 
 STDIN = "-"
 # NUL is how UTF-16 without a BOM shows; a surrogate stands for bytes that could not be decoded.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+MAX_MARKS = 1000
+"""On one letter. Composing them takes quadratic time."""
+_MARKS = rf"(?<!\p{{M}})\p{{M}}{{{MAX_MARKS + 1}}}"
 _MARK_BAD = "rerank.mark"
 codecs.register_error(_MARK_BAD, lambda error: ("\udc80", error.end))
 
@@ -39,6 +44,8 @@ def text_lines(file: TextIO, name: str, encoding: str | None, longest: int) -> I
             number += last == "\n" or (last == "\r" and piece != "\n")
             if _NOT_TEXT.search(piece):
                 raise UnicodeError
+            if len(piece) > MAX_MARKS and regex.search(_MARKS, piece):
+                raise RerankError(f"{name}:{number}: over {MAX_MARKS} combining marks in a row")
             last = piece[-1]
             yield piece
     except UnicodeError:

@@ -32,4 +32,4 @@ def vector_sizes(treebanks: Sequence[Treebank], wanted: Iterable[str]) -> dict[s
 def word_vectors(sentence: Sentence, source: str) -> Array:
     """Bytes [word, dimension]."""
     table, rows, _ = sentence.description[source]
-    return table[rows]
+    return table.take(rows, 0)

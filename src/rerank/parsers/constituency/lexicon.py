@@ -8,7 +8,7 @@ import numpy as np
 
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.replacement import frequent_words, replace_rare
-from rerank.features.spelling import MORPHOLOGY, SPELLING, morphology_table, spelling_table
+from rerank.features.spelling import MORPHOLOGY, SPELLING, spelling_table, word_morphology
 from rerank.features.templates import find
 from rerank.kernels import Array
 from rerank.parsers.constituency.forest import Lattice
@@ -20,9 +20,10 @@ _CHOICES = 3
 def _terminals(words: Sequence[Word], parameters: Parameters) -> Array:
     """Hashes [word, view]. A tag's state emits each view of the word on its own."""
     settings, arrays = parameters
-    spelling = dict(zip(SPELLING, spelling_table(word.form for word in words).T))
-    views = spelling | dict(zip(MORPHOLOGY, morphology_table(word.tag for word in words).T))
-    views["replaced"] = replace_rare(words, arrays)[0]
+    letters, tags = spelling_table(word.form for word in words), word_morphology(words)
+    spelling = dict(zip(SPELLING, letters.T))
+    views = spelling | dict(zip(MORPHOLOGY, tags.T))
+    views["replaced"] = replace_rare(words, letters, tags, arrays)[0]
     signature = 31 * spelling["shape"] + spelling["suffix2"]
     views["plain"] = np.where(views["replaced"] == spelling["lower"], spelling["lower"], signature)
     return np.column_stack([views[name] + view for view, name in enumerate(settings["views"])])

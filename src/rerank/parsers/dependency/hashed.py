@@ -37,8 +37,9 @@ def word_tables(sentences: Sequence[Sentence], arrays: dict[str, Array]) -> list
     rivals = tags[:, core].copy()
     doubted = [i for i, word in enumerate(words) if len(word.tags) > 1 and word.tags[1][1] > 0.1]
     rivals[doubted] = morphology_table(words[i].tags[1][0] for i in doubted)[:, core]
-    endings = spelling_table(w.form for w in words)[:, SPELLING.index("suffix2")]
-    table = np.column_stack([*replace_rare(words, arrays), rivals, endings, tags])
+    spelling = spelling_table([word.form for word in words])
+    endings = spelling[:, SPELLING.index("suffix2")]
+    table = np.column_stack([*replace_rare(words, spelling, tags, arrays), rivals, endings, tags])
     lengths = np.array([len(sentence) for sentence in sentences])
     starts = np.cumsum(lengths) - lengths
     return np.split(np.insert(table, starts, NO_VALUE, 0), (starts + np.arange(len(starts)))[1:])

@@ -20,7 +20,7 @@ from rerank.parsers.dependency.spanning import Graph, k_best_trees
 from rerank.treebanks.sentence import Sentence
 from rerank.treebanks.trees import ROOT_LABEL, Trees
 
-_FEWEST_HEADS, _MOST_HEADS, _LABELS = 4, 8, 3
+_FEWEST_HEADS, _MOST_HEADS, _LABELS = 5, 8, 3
 # A short list never gets as far as an arc that is so much less likely than its word's best.
 _SHORT_LIST, _REACH = 5, 4.5
 _POSSIBLE = IMPOSSIBLE / 2
