@@ -2,7 +2,7 @@
 
 python benchmarks/speed.py DATA MODELS_FOLDER [INPUT...]
 
-Each run has a process of its own, so that no system has seen the text's words. Loading is not timed.
+Each run has its own process, so that no system has seen the text's words. Loading is not timed.
 """
 
 import json

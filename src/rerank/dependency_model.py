@@ -201,7 +201,7 @@ class DependencyModel:
         charts = listing = self.charts(tagged, reranker)
         size = reranker.list_size
         if reranker.is_plain and not request.confidence:
-            size = min(max(nbest, _RIVALS), size)  # no further tree could win
+            size = _RIVALS  # no further tree could win
         more = nbest + _SPARE if nbest > size else 0
         if request.keep_arcs:
             listing = self._constrained(charts, given, more or size)

@@ -14,7 +14,7 @@ from rerank.taggers.atoms import SPACE
 from rerank.taggers.tokenizer import Passage, Tokenizer
 from rerank.treebanks.conllu import parse_conllu
 from rerank.treebanks.ptb import parse_ptb
-from rerank.treebanks.sentence import BLANK, MAX_WORDS, Sentence, given_word, words_of
+from rerank.treebanks.sentence import BLANK, MAX_WORDS, Sentence, given_word, runs, words_of
 
 FORMATS = ("text", "lines", "tokens", "conllu", "ptb")
 
@@ -42,18 +42,6 @@ def _refuse_conllu(text: str, name: str, first_line: int) -> None:
         raise RerankError(f"{name}:{number}: this is CoNLL-U, not text; pass --from conllu")
 
 
-def _blocks(pieces: Iterable[str]) -> Iterator[tuple[list[str], bool]]:
-    """Runs, and whether each is the last. They grow from a small one, so results start early."""
-    block, size, room = [], 0, _FIRST_BLOCK
-    for piece in pieces:
-        block.append(piece)
-        size += len(piece)
-        if size >= room:
-            yield block, False
-            block, size, room = [], 0, min(2 * room, _BLOCK)
-    yield block, True
-
-
 def _hold_back(passage: Passage, sentences: list[Sentence]) -> Passage:
     """Takes off an unfinished passage's `sentences` those that further text may change."""
     held: list[Sentence] = []
@@ -69,15 +57,16 @@ def _hold_back(passage: Passage, sentences: list[Sentence]) -> Passage:
 def _running_text(pieces: Iterable[str], name: str, tokenizer: Tokenizer) -> Iterator[Sentence]:
     """The sentences do not depend on where the text is cut into `pieces`."""
     rest, first_line, tried = Passage(""), 1, 0
-    for block, is_last in _blocks(pieces):
+    for block in chain(runs(pieces, len, _BLOCK, _FIRST_BLOCK), [[]]):
         text, start, lead = rest = rest._replace(text="".join([rest.text, *block]))
-        if not is_last and len(text) < 2 * tried:
-            continue  # in a token without end, trying at each block would take quadratic time
+        # A short text is read once; a token without end must not be read at each block.
+        if block and len(text) < max(2 * tried, _FIRST_BLOCK):
+            continue
         _refuse_conllu(text, name, first_line)
         cuts = pairwise([0, *(blank.start() for blank in _BLANK_LINE.finditer(text)), len(text)])
         passages = [Passage(text[a:b], start + a, lead * (a == 0)) for a, b in cuts]
         found = tokenizer.tokenize(passages)
-        if not is_last:
+        if block:
             rest = _hold_back(passages[-1], found[-1])
         line_starts = [start + end.end() for end in _LINE_END.finditer(text)]
         for sentence in chain.from_iterable(found):
@@ -100,7 +89,7 @@ def _lines(lines: Iterable[str], name: str, tokenizer: Tokenizer | None) -> Iter
     """A sentence a line."""
     first, offset = 1, 0
     too_long = f"the sentence is longer than the limit of {MAX_WORDS} words"
-    for block, _ in _blocks(lines):
+    for block in runs(lines, len, _BLOCK, _FIRST_BLOCK):
         _refuse_conllu("".join(block), name, first)
         offsets = list(accumulate(map(len, block), initial=offset))
         passages = list(map(Passage, block, offsets))

@@ -1,7 +1,7 @@
-"""Sixteen floats, or sixteen hashes, as one value in a kernel.
+"""Sixteen floats, or sixteen integers, as one value in a kernel.
 
-A symbol has too few latent states, and a model too few templates, for the compiler to vectorise a
-loop over them. LLVM maps these types onto whatever vector registers the processor has.
+A symbol has too few latent states, and a model too few templates or classes, for the compiler to
+vectorise a loop over them. LLVM maps these types onto whatever vector registers the processor has.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,7 @@ class _Lanes(types.Type):
     """The type's name in numba."""
 
 
-_LANES, _HASHES = _Lanes("lanes"), _Lanes("hashes")
+_LANES, _WHOLES = _Lanes("lanes"), _Lanes("wholes")
 register_model(_Lanes)(
     lambda manager, kind: models.PrimitiveModel(
         manager, kind, _VECTOR if kind == _LANES else _INTEGERS
@@ -30,6 +30,10 @@ register_model(_Lanes)(
 )
 _TABLE, _ROW = types.Array(types.float32, 2, "C"), types.Array(types.uint32, 1, "C")
 _PLACE = (_TABLE, types.intp, types.intp)
+
+
+# For an operation whose types depend on its arguments'.
+_generic: Callable[[Callable[..., Any]], Any] = intrinsic
 
 
 def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -54,7 +58,17 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, *index: Any) -> 
     cell = cgutils.get_item_pointer(
         context, builder, kind, context.make_array(kind)(context, builder, array), index
     )
-    return builder.bitcast(cell, (_VECTOR if kind is _TABLE else _INTEGERS).as_pointer())
+    return builder.bitcast(
+        cell, ir.VectorType(context.get_data_type(kind.dtype), LANES).as_pointer()
+    )
+
+
+def _store_some(builder: Any, vector: Any, pointer: Any, count: Any) -> None:
+    lanes = ir.Constant(_INTEGERS, list(range(LANES)))
+    arguments = vector, pointer, _INDEX(4), builder.icmp_signed("<", lanes, _spread(builder, count))
+    kind = ir.FunctionType(ir.VoidType(), [own.type for own in arguments])
+    name = f"llvm.masked.store.v{LANES}{'f32' if vector.type == _VECTOR else 'i32'}.p0"
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
@@ -99,31 +113,60 @@ def total(context: Any, builder: Any, vector: Any) -> Any:
     return builder.extract_element(vector, _INDEX(0))
 
 
-@_operation(_HASHES, _ROW, types.intp)
+@_operation(_WHOLES, _ROW, types.intp)
 def load_hashes(context: Any, builder: Any, row: Any, column: Any) -> Any:
     return builder.load(_pointer(context, builder, _ROW, row, column), align=4)
 
 
-@_operation(types.void, _ROW, types.intp, types.int32, _HASHES)
+@_operation(types.void, _ROW, types.intp, types.int32, _WHOLES)
 def store_hashes(context: Any, builder: Any, row: Any, column: Any, count: Any, hashes: Any) -> Any:
     """Only the first `count`."""
-    lanes = ir.Constant(_INTEGERS, list(range(LANES)))
-    wanted = builder.icmp_signed("<", lanes, _spread(builder, count))
-    arguments = hashes, _pointer(context, builder, _ROW, row, column), _INDEX(4), wanted
-    kind = ir.FunctionType(ir.VoidType(), [own.type for own in arguments])
-    name = f"llvm.masked.store.v{LANES}i32.p0"
-    builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+    _store_some(builder, hashes, _pointer(context, builder, _ROW, row, column), count)
     return context.get_dummy_value()
 
 
-@_operation(_HASHES, _HASHES, _HASHES, types.uint32)
+@_operation(_WHOLES, _WHOLES, _WHOLES, types.uint32)
 def add_multiple(context: Any, builder: Any, base: Any, hashes: Any, factor: Any) -> Any:
     return builder.add(base, builder.mul(hashes, _spread(builder, factor)))
 
 
-@_operation(_HASHES, _HASHES)
+@_operation(_WHOLES, _WHOLES)
 def scramble(context: Any, builder: Any, hashes: Any) -> Any:
     """Lets every bit bear on the low ones, and leaves 31. Saved models depend on its constants."""
     first, factor, second, one = (_spread(builder, _INDEX(n)) for n in (15, 0x2C1B3C6D, 13, 1))
     hashes = builder.mul(builder.xor(hashes, builder.lshr(hashes, first)), factor)
     return builder.lshr(builder.xor(hashes, builder.lshr(hashes, second)), one)
+
+
+@_generic
+def load_weights(_: Any, table: Any, start: Any) -> Any:
+    """From a flat table of floats, or of small integers, which it widens."""
+    is_float = table.dtype == types.float32
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        weights = builder.load(_pointer(context, builder, table, *values), align=1)
+        return weights if is_float else builder.sext(weights, _INTEGERS)
+
+    return (_LANES if is_float else _WHOLES)(table, types.uintp), generate
+
+
+@_generic
+def plus(_: Any, a: Any, b: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return (builder.fadd if a == _LANES else builder.add)(*values)
+
+    return a(a, b), generate
+
+
+@_generic
+def store_scores(_: Any, scores: Any, start: Any, count: Any, sums: Any, unit: Any) -> Any:
+    """The first `count` of some weights' sums, times `unit`."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        row, first, wanted, own, factor = values
+        own = own if sums == _LANES else builder.sitofp(own, _VECTOR)
+        own = builder.fmul(own, _spread(builder, factor))
+        _store_some(builder, own, _pointer(context, builder, scores, row, first), wanted)
+        return context.get_dummy_value()
+
+    return types.void(scores, types.intp, types.int32, sums, types.float32), generate

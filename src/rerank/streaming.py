@@ -2,13 +2,12 @@
 
 import gc
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any, TypeVar
 
 from rerank.treebanks.outputs import Document
-from rerank.treebanks.sentence import Sentence, batches
+from rerank.treebanks.sentence import Sentence, batches, uncollected
 from rerank.workers import Files, Workers
 
 Item = TypeVar("Item")
@@ -29,18 +28,6 @@ def with_identity(sentences: Iterable[Sentence], first: int = 1) -> Iterator[Sen
         if sentence.confidence is not None:
             sentence.comments.append(f"# confidence = {sentence.confidence:.4g}")
         yield sentence
-
-
-@contextmanager
-def uncollected() -> Iterator[None]:
-    """Words form no cycles, but so many new objects would send the collector through them all."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def formatted(formatter: Formatter, sentences: Iterable[Sentence]) -> tuple[int, str]:

@@ -15,7 +15,7 @@ from rerank.treebanks.conllu import parse_conllu
 from rerank.treebanks.files import display_name, read_lines, write_text
 from rerank.treebanks.nbest_files import Listed, aligned, read_lists
 from rerank.treebanks.outputs import Document
-from rerank.treebanks.sentence import BLANK, Sentence
+from rerank.treebanks.sentence import BLANK, Sentence, uncollected
 
 if TYPE_CHECKING:
     from rerank.explaining import Explanation
@@ -35,7 +35,8 @@ def _findings(
         model.require_confidence(preset)
     given: Iterable[Sentence] = model.read([path], source, encoding=encoding)
     if (source or implied_format(display_name(path))) == "conllu":
-        given = list(parse_conllu(read_lines(path, encoding), display_name(path)))
+        with uncollected():
+            given = list(parse_conllu(read_lines(path, encoding), display_name(path)))
         if any(w.head is not None or w.upos != BLANK for sentence in given for w in sentence):
             model.require_words()
             return reviewing.disputes(model, given, preset)
@@ -110,6 +111,7 @@ def explain(
     return found
 
 
+@uncollected()
 def _rows(files: Files) -> list[tuple[Listed, ...]]:
     return aligned([read_lists(path) for path in paths(files)])
 
@@ -141,6 +143,7 @@ def combined(
     return combiner.combine(rows, nbest), combiner.trusts(combiner.weights).tolist()
 
 
+@uncollected()
 def combine(
     model: "Model",
     files: Files,

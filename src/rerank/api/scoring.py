@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rerank.api.models import File, Files, paths
 from rerank.treebanks.files import check_files, write_text
+from rerank.treebanks.sentence import uncollected
 
 if TYPE_CHECKING:
     from rerank.model import Model
@@ -19,6 +20,7 @@ def page_file(html: File | None, inputs: Files) -> Path | None:
     return None if html is None else Path(html)
 
 
+@uncollected()
 def score_files(
     gold: File, systems: Files, train: Files, count: int, html: File | None
 ) -> tuple[Scores, list[dict[str, Any]], dict[str, Any] | None]:
@@ -60,6 +62,7 @@ def compare(gold: File, a: File, b: File, *, html: File | None = None) -> dict[s
     return score_files(gold, [a, b], (), 0, html)[2] or {}
 
 
+@uncollected()
 def oracle(
     model: "Model", gold: File, *, preset: str | None = None, html: File | None = None
 ) -> dict[str, Any]:

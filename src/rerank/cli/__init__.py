@@ -134,9 +134,7 @@ def main() -> None:
     sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     # As an exception, a request to stop leaves no partial file and no worker behind.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # Going through torch's and the model's objects would take a fifth of a short run.
-    gc.set_threshold(2_000_000)
     try:
         run(sys.argv[1:])
     finally:
-        gc.freeze()
+        gc.freeze()  # or Python would go through all objects once more as it ends

@@ -1,5 +1,6 @@
 """What the commands do alike: opening a model, and writing results."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable, Generator, Iterable
@@ -39,6 +40,8 @@ def _announce_compiling() -> None:
 
 
 def open_model(lang: str | None, folder: Path | None, device: str) -> "Model":
+    # Going through torch's and the model's objects would take a fifth of a short run.
+    gc.set_threshold(2_000_000)
     from rerank import storage
 
     _announce_compiling()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rerank.kernels import Array, inner
+from rerank.lanes import LANES, load_weights, plus, store_scores
 
 MAX_CLASSES = 1024
 
@@ -79,16 +80,12 @@ def score(weights: Array, slots: Array, shift: int) -> float:
 @inner
 def score_classes(weights: Array, slots: Array, scores: Array) -> None:
     """Write the scores of the first `len(scores)` classes."""
-    mask = slot_mask(weights)
-    for c in range(len(scores)):
-        scores[c] = 0
-    for t in range(len(slots)):
-        row = weights[slots[t] & mask :]
-        for c in range(len(scores)):
-            scores[c] += np.float32(row[c])
-    unit = _unit(weights)
-    for c in range(len(scores)):
-        scores[c] *= unit
+    mask, unit = slot_mask(weights), _unit(weights)
+    for first in range(0, len(scores), LANES):
+        sums = load_weights(weights, (slots[0] & mask) + first)
+        for t in range(1, len(slots)):
+            sums = plus(sums, load_weights(weights, (slots[t] & mask) + first))
+        store_scores(scores, first, len(scores) - first, sums, unit)
 
 
 @inner
@@ -131,7 +128,7 @@ def step(learner: Learner, rate: float) -> None:
 
 
 @inner
-def highest(scores: Array) -> np.float32:
+def highest(scores: Array) -> float:
     top = scores[0]
     for c in range(len(scores)):
         if scores[c] > top:

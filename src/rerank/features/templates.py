@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rerank.caching import cached
 from rerank.kernels import Array, inner, kernel
 from rerank.lanes import LANES, add_multiple, load_hashes, scramble, store_hashes
 
@@ -27,6 +28,9 @@ OUTSIDE = 0x51ED270B
 
 def stable_hash(text: str) -> int:
     return zlib.crc32(text.encode())
+
+
+cached_hash = cached(stable_hash)
 
 
 def stable_hashes(texts: Iterable[str]) -> Array:

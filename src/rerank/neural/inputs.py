@@ -105,9 +105,13 @@ class InputTable:
         amounts = np.fromiter(map(itemgetter(1), pairs), np.float32)
         parts = np.frombuffer(bytearray().join(map(_part_marks(self._part_names), numbers)), "f")
         starts = np.fromiter(chain([0, 0], map(len, tags)), np.int64).cumsum()[:-1]
-        arrays = map(torch.from_numpy, (cells, parts.reshape(-1, len(self._part_names)), starts))
-        weights = torch.from_numpy(amounts)
-        return functional.embedding_bag(*arrays, mode="sum", per_sample_weights=weights).half()
+        return functional.embedding_bag(
+            torch.from_numpy(cells),
+            torch.from_numpy(parts).view(-1, len(self._part_names)),
+            torch.from_numpy(starts),
+            mode="sum",
+            per_sample_weights=torch.from_numpy(amounts),
+        ).half()
 
     def rows(self, batch: Array) -> torch.Tensor:
         """The row [sentence, position] of each word of the sentences in `batch`."""

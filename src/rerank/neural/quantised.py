@@ -140,5 +140,7 @@ def quantise(network: nn.Module) -> None:
             setattr(network, name, ByteLstm(layer))
         elif isinstance(layer, nn.Linear) and layer.weight.numel():
             setattr(network, name, ByteLinear(layer.weight, layer.bias))
+        elif isinstance(layer, nn.EmbeddingBag) and layer.padding_idx is not None:
+            layer.weight.data[layer.padding_idx], layer.padding_idx = 0, None  # torch's quick path
         else:
             quantise(layer)

@@ -5,7 +5,6 @@ The unit is a common word itself and any other word's ending, so that the classe
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
@@ -14,10 +13,10 @@ from rerank.features.linear import Learner
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.templates import (
     Templates,
+    cached_hash,
     compile_templates,
     fill_keys,
     fill_slots,
-    stable_hash,
 )
 from rerank.kernels import Array, inner, int64, kernel
 from rerank.rescoring.readings import WORDS
@@ -36,7 +35,6 @@ SETTINGS: Settings = {
     ],
 }
 _OTHER, _END, _GAP = 0, 1, 3
-_hash = lru_cache(100_000)(stable_hash)
 
 Units = dict[str, list[str]]
 
@@ -56,7 +54,9 @@ def _table(texts: Sequence[Units], settings: Settings) -> tuple[Array, Array, li
         ]
         starts.append(len(wanted))
         rows += [0] * (_GAP * len(settings["columns"]))
-        rows += [_hash(v) for own in zip(words, (w[-2:] for w in words), *columns) for v in own]
+        rows += [
+            cached_hash(v) for own in zip(words, (w[-2:] for w in words), *columns) for v in own
+        ]
         rows += [0] * len(settings["columns"])
         own = [classes.get(word) or classes.get(f"-{word[-2:]}", _OTHER) for word in words]
         wanted += [*[-1] * _GAP, *own, _END]

@@ -22,6 +22,7 @@ from rerank.rescoring.next_unit import NextUnit
 from rerank.rescoring.readings import MORPHEMES, WORDS
 from rerank.treebanks.hypotheses import Record, Utterance, morphemes_of, spoken
 from rerank.treebanks.morphemes import folded
+from rerank.treebanks.sentence import runs
 
 RESCORER, NEXT_UNIT, BOUNDARIES = "rescorer", "next_unit", "boundaries"
 _BATCH, _FOLDS = 500, 5
@@ -30,14 +31,7 @@ _STEP = 3
 
 
 def _batches(utterances: Iterable[Utterance]) -> Iterator[list[Utterance]]:
-    batch, size = [], 0
-    for utterance in utterances:
-        batch.append(utterance)
-        if (size := size + len(utterance.hypotheses)) >= _BATCH:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    return runs(utterances, lambda own: len(own.hypotheses), _BATCH)
 
 
 class Evidence:

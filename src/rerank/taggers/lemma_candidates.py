@@ -7,22 +7,25 @@ in their last letters, as fährt does from fährst.
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from os.path import commonprefix
+from itertools import chain
 
 import numpy as np
 
 from rerank.caching import cached
 from rerank.features.parameters import Settings
 from rerank.features.sources.dictionary import Dictionary, Lemma, grammemes
-from rerank.features.spelling import morphology_table, spelling_table
-from rerank.features.templates import stable_hash
-from rerank.taggers.chooser import Choices, listed_choices
+from rerank.features.spelling import hash_table, morphology_table, spelling_table
+from rerank.features.templates import stable_hash, stable_hashes
+from rerank.taggers.chooser import Choices
 from rerank.taggers.edit_tree import EditTree, apply_tree, edit_tree, from_json, old_ending
 from rerank.treebanks.sentence import Tag
 
 COLUMNS = (
     *("tree", "casing", "known", "attested", "end2", "end3", "end4"),
     *("kin", "kin_size", "kin_ending", "listed", "listed_class", "listed_tag"),
+)
+_KNOWN, _ATTESTED, _END, _KIN, _LISTED = map(
+    COLUMNS.index, ("known", "attested", "end2", "kin", "listed")
 )
 _CASINGS: dict[str, Callable[[str], str]] = {
     "keep": str,
@@ -31,7 +34,7 @@ _CASINGS: dict[str, Callable[[str], str]] = {
 }
 _LEAST_LISTED = 0.01
 _NEIGHBOURS, _LONGEST_ENDING, _SHORTEST_STEM = 4, 3, 3
-_NO_RULE, _NOTHING = -1, (0, 0, 0)
+_NO_RULE = -1
 
 Rule = tuple[str, EditTree]
 Entry = tuple[str, Tag]
@@ -61,8 +64,8 @@ def _listing(lemma: Lemma) -> tuple[int, int, int]:
 
 
 @cached
-def _ending_hashes(ending: str) -> tuple[int, ...]:
-    return tuple(stable_hash(ending[-n:]) for n in (2, 3, 4))
+def _ending_hashes(ending: str) -> bytes:
+    return stable_hashes((ending[-2:], ending[-3:], ending)).tobytes()
 
 
 class Candidates:
@@ -70,8 +73,8 @@ class Candidates:
         self._settings, self._dictionary = settings, dictionary
         self._columns = list(map(COLUMNS.index, settings["option_columns"]))
         self._rules: list[Rule] = list(from_json(settings["rules"]))
-        self._hashes = [(stable_hash(repr(tree)), stable_hash(case)) for case, tree in self._rules]
-        self._hashes.append((0, 0))  # for `_NO_RULE`
+        hashes = [(stable_hash(repr(tree)), stable_hash(case)) for case, tree in self._rules]
+        self._hashes = np.array([*hashes, (0, 0)], np.uint32)  # the last is for `_NO_RULE`
         self._old_endings = [old_ending(tree).lower() for _, tree in self._rules]
         self._cached_rules = cached(self._rules_for)
         self.analyses: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
@@ -110,10 +113,14 @@ class Candidates:
         """Each candidate with the features of its nearest form."""
         pairs, lower, found = self._sorted.get(tag.upos, []), form.lower(), []
         place = bisect_left(pairs, (lower,))
+        least = max(len(lower) - _LONGEST_ENDING, _SHORTEST_STEM)
+        shared = lower[:least]
         for other, lemma in pairs[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS + 1]:
-            if other != lower and other[:_SHORTEST_STEM] == lower[:_SHORTEST_STEM]:
-                stem = len(commonprefix([other, lower]))
-                if max(len(other), len(lower)) - stem <= _LONGEST_ENDING:
+            if other[:least] == shared and other != lower:
+                stem = least
+                while stem < len(lower) and other[stem : stem + 1] == lower[stem]:
+                    stem += 1
+                if len(other) - stem <= _LONGEST_ENDING:
                     found.append(
                         (len(other) + len(lower) - 2 * stem, lemma, lower[stem:], other[stem:])
                     )
@@ -126,14 +133,10 @@ class Candidates:
             for _, lemma, own, other in sorted(found, reverse=True)
         }
 
-    def _features(self, entry: Entry, lemma: str, rule: int) -> tuple[int, ...]:
-        known = 0
-        for form, upos in self._forms.get(lemma, ()):
-            # Only other forms count as evidence, so that a training word looks like a new one.
-            if form != entry[0]:
-                known = max(known, 1 + (upos == entry[1].upos))
-        attested = 2 if lemma == entry[0] else lemma in self.analyses
-        return self._hashes[rule] + (known, attested) + _ending_hashes(lemma[-4:])
+    def _known(self, entry: Entry, lemma: str) -> int:
+        # Only other forms count as evidence, so that a training word looks like a new one.
+        others = [upos for form, upos in self._forms[lemma] if form != entry[0]]
+        return bool(others) + (entry[1].upos in others)
 
     def choices(
         self, entries: Sequence[Entry], also: Sequence[Sequence[int]]
@@ -141,19 +144,34 @@ class Candidates:
         """Each entry's candidates, among them those of the rules that it `also` tries."""
         forms, tags = [form for form, _ in entries], (tag for _, tag in entries)
         listings = self._dictionary.lemmas(forms) if self._dictionary else [{} for _ in forms]
-        lemmas, options = [], []
-        for entry, rules, listed in zip(entries, also, listings):
-            found, kin = self._by_rule(*entry, rules), self._by_kin(*entry)
-            for lemma in [*kin, *(x for x in listed if listed[x].probability >= _LEAST_LISTED)]:
+        lemmas, rules, starts = [], list[int](), [0]
+        # Few candidates have these features, so each is listed by its row.
+        known, same, related, listed = {}, [], {}, {}
+        for entry, tried, listing in zip(entries, also, listings):
+            found, kin = self._by_rule(*entry, tried), self._by_kin(*entry)
+            for lemma in [*kin, *(x for x in listing if listing[x].probability >= _LEAST_LISTED)]:
                 found.setdefault(lemma, _NO_RULE)
-            rows = [
-                self._features(entry, lemma, rule)
-                + kin.get(lemma, _NOTHING)
-                + (_listing(listed[lemma]) if lemma in listed else _NOTHING)
-                for lemma, rule in found.items()
-            ]
-            options.append(rows)
+            for row, lemma in enumerate(found, starts[-1]):
+                if lemma == entry[0]:
+                    same.append(row)
+                if lemma in self._forms:
+                    known[row] = self._known(entry, lemma)
+                if lemma in kin:
+                    related[row] = kin[lemma]
+                if lemma in listing:
+                    listed[row] = _listing(listing[lemma])
             lemmas.append(list(found))
+            rules += found.values()
+            starts.append(len(rules))
+        flat, table = list(chain(*lemmas)), np.zeros((len(rules), len(COLUMNS)), np.uint32)
+        table[:, :_KNOWN] = self._hashes[rules]
+        table[list(known), _KNOWN] = list(known.values())
+        table[:, _ATTESTED] = list(map(self.analyses.__contains__, flat))
+        table[same, _ATTESTED] = 2
+        endings = map(_ending_hashes, [lemma[-4:] for lemma in flat])
+        table[:, _END:_KIN] = hash_table(endings, COLUMNS[_END:_KIN])
+        for first, own in ((_KIN, related), (_LISTED, listed)):
+            table[list(own), first : first + 3] = np.reshape(list(own.values()), (-1, 3))
         contexts = np.hstack([spelling_table(forms), morphology_table(tags)])
-        choices = listed_choices(contexts, options, len(COLUMNS))
-        return lemmas, choices._replace(options=choices.options.take(self._columns, 1))
+        options = table.take(self._columns, 1)
+        return lemmas, Choices(contexts, np.arange(len(entries)), options, np.array(starts))

@@ -13,7 +13,7 @@ from rerank.model import Model
 from rerank.stages import Job, Stages, load
 from rerank.taggers.atoms import is_terminal
 from rerank.treebanks.conllu import format_conllu, parse_conllu
-from rerank.treebanks.sentence import BLANK, Sentence, Treebank, annotated_columns, batches
+from rerank.treebanks.sentence import BLANK, Sentence, Treebank, annotated_columns, batches, runs
 
 TAUGHT = "(plain text)"
 """The name of the treebank that the teacher makes."""
@@ -61,13 +61,8 @@ def _texts(raw: Sequence[list[str]], words: int) -> Iterator[str]:
     """From the starts of the files by turns. A line that ends like a sentence ends a paragraph."""
 
     def chunks(lines: list[str]) -> Iterator[list[str]]:
-        chunk, size = [], 0
-        for line in lines:
-            chunk.append(line + ("\n\n" if any(map(is_terminal, line[-2:])) else "\n"))
-            if (size := size + line.count(" ") + 1) >= _CHUNK:
-                yield chunk
-                chunk, size = [], 0
-        yield chunk
+        ended = (line + ("\n\n" if any(map(is_terminal, line[-2:])) else "\n") for line in lines)
+        return runs(ended, lambda line: line.count(" ") + 1, _CHUNK)
 
     for chunk in filter(None, chain(*zip_longest(*map(chunks, raw)))):
         taken = []

@@ -1,15 +1,19 @@
 """Words, sentences and treebanks."""
 
+import gc
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from rerank.treebanks import drawing, interop
 from rerank.treebanks.phrase_tree import Phrase, PhraseTree
+
+Item = TypeVar("Item")
 
 BLANK = "_"
 ROOT = "root"
@@ -277,19 +281,35 @@ def words_of(sentences: Iterable[Sentence]) -> list[Word]:
     return [word for sentence in sentences for word in sentence.words]
 
 
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Words form no cycles, but so many new objects would send the collector through them all."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def runs(
+    items: Iterable[Item], size: Callable[[Item], int], most: int, first: int | None = None
+) -> Iterator[list[Item]]:
+    """Each reaches the size `most`. They may grow from a smaller `first`, to start early."""
+    run, total, room = [], 0, first or most
+    for item in items:
+        run.append(item)
+        total += size(item)
+        if total >= room:
+            yield run
+            run, total, room = [], 0, min(2 * room, most)
+    if run:
+        yield run
+
+
 def batches(
     sentences: Iterable[Sentence], words: int = 5000, first: int | None = None
 ) -> Iterator[list[Sentence]]:
-    """Runs of sentences with about so many words. Long ones count more: their charts are square.
-
-    The runs may grow from a smaller `first` one, so that results start early.
-    """
-    batch, size, room = [], 0, first or words
-    for sentence in sentences:
-        batch.append(sentence)
-        size += len(sentence.words) + len(sentence.words) ** 2 // 500
-        if size >= room:
-            yield batch
-            batch, size, room = [], 0, min(2 * room, words)
-    if batch:
-        yield batch
+    """`runs` of about so many words. Long sentences count more: their charts are square."""
+    return runs(sentences, lambda own: len(own.words) + len(own.words) ** 2 // 500, words, first)

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 import torch
 
-from rerank.features.linear import best_indices
+from rerank.features.linear import best_indices, highest
 from rerank.features.parameters import Parameters, Settings
 from rerank.kernels import Array, kernel
 from rerank.neural import training
@@ -20,22 +20,23 @@ from rerank.parsers.dependency.spanning import Graph, k_best_trees
 from rerank.treebanks.sentence import Sentence
 from rerank.treebanks.trees import ROOT_LABEL, Trees
 
-_FEWEST_HEADS, _MOST_HEADS, _LABELS = 5, 8, 3
-# A short list never gets as far as an arc that is so much less likely than its word's best.
+_MOST_HEADS, _LABELS = 8, 3
+# A short list seldom gets as far as an arc that is so much less likely than its word's best.
 _SHORT_LIST, _REACH = 5, 4.5
 _POSSIBLE = IMPOSSIBLE / 2
 
 
 @kernel
 def _likely_arcs(logs: Array, sizes: Array, count: int, reach: float) -> Array:
-    """Marks each word's best heads, and the word before it so that a tree exists."""
+    """Marks each word's best heads. An infinite `reach` adds the word before, so a tree exists."""
     likely, best, start = np.zeros(len(logs), np.bool_), np.empty(count, np.int64), 0
     for size in sizes:
         for word in range(1, size):
             row = start + word * size
-            for k in range(best_indices(logs[row : row + size], _POSSIBLE, best)):
-                likely[row + best[k]] = logs[row + best[k]] > logs[row + best[0]] - reach
-            likely[row + word - 1] = True
+            own = logs[row : row + size]
+            for k in range(best_indices(own, max(highest(own) - reach, _POSSIBLE), best)):
+                likely[row + best[k]] = True
+            likely[row + word - 1] |= reach == np.inf
         start += size * size
     return likely
 
@@ -117,25 +118,35 @@ class NeuralChart:
         own[fixed] = False
         own[fixed, given.heads[fixed]] = True
 
-    def nbest(self, count: int, constraints: Sequence[Constraint] = ()) -> list[Trees]:
-        heads = _MOST_HEADS if constraints else min(max(count, _FEWEST_HEADS), _MOST_HEADS)
-        reach = np.inf if constraints or count > _SHORT_LIST else _REACH
-        likely = _likely_arcs(self._logs, self._sizes, heads, reach)
-        for s, given in enumerate(constraints):
-            self._constrain(likely, s, given)
+    def _decode(
+        self, likely: Array, sentences: Sequence[int], count: int, constraints: Sequence[Constraint]
+    ) -> list[Trees]:
         self._label(likely)
         cells, lists = np.flatnonzero(likely), []
         logs, labels = self._logs[cells], self._labels[self._rows[cells]]
-        for s, (first, last) in enumerate(pairwise(np.searchsorted(cells, self._starts).tolist())):
-            size, own = self._sizes[s], cells[first:last] - self._starts[s]
+        firsts = np.searchsorted(cells, self._starts).tolist()
+        for s in sentences:
+            size, arcs = self._sizes[s], slice(firsts[s], firsts[s + 1])
+            own = cells[arcs] - self._starts[s]
             if constraints:
                 wanted = constraints[s].labels[own // size, None]
-                others = (wanted != FREE) & (wanted != np.arange(labels.shape[1]))
-                labels[first:last][others] = IMPOSSIBLE
-            lists.append(
-                Trees(*_best_trees(size, own, logs[first:last], labels[first:last], count))
-            )
+                labels[arcs][(wanted != FREE) & (wanted != np.arange(labels.shape[1]))] = IMPOSSIBLE
+            lists.append(Trees(*_best_trees(size, own, logs[arcs], labels[arcs], count)))
         return lists
+
+    def nbest(self, count: int, constraints: Sequence[Constraint] = ()) -> list[Trees]:
+        lists, due = {}, list(range(len(self._sizes)))
+        if count <= _SHORT_LIST and not constraints:
+            likely = _likely_arcs(self._logs, self._sizes, _SHORT_LIST, _REACH)
+            lists = dict(zip(due, self._decode(likely, due, count, ())))
+            due = [s for s in due if not len(lists[s].heads)]
+        if due:
+            likely = _likely_arcs(self._logs, self._sizes, _MOST_HEADS, np.inf)
+            likely &= np.isin(np.arange(len(self._sizes)), due).repeat(self._sizes**2)
+            for s, given in enumerate(constraints):
+                self._constrain(likely, s, given)
+            lists.update(zip(due, self._decode(likely, due, count, constraints)))
+        return list(lists.values())
 
     def _scores(self, candidates: Sequence[Trees]) -> tuple[Array, Array, list[int]]:
         """Those [position, 2] of all trees in a row, each tree's first, and each list's first."""

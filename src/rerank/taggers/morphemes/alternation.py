@@ -8,7 +8,7 @@ from itertools import chain, islice, repeat
 import numpy as np
 
 from rerank.features.parameters import Parameters, Settings
-from rerank.features.templates import conjoin, stable_hash
+from rerank.features.templates import cached_hash, conjoin, stable_hash
 from rerank.kernels import Array
 from rerank.taggers.chooser import Choices, Chooser, Lesson, train_chooser
 from rerank.taggers.edit_tree import EditTree, apply_tree, edit_tree, from_json
@@ -39,7 +39,6 @@ SETTINGS: Settings = {
 }
 
 Morphs = Sequence[str]
-_hash = lru_cache(100_000)(stable_hash)
 
 
 def _keys(morph: str) -> list[str]:
@@ -57,7 +56,7 @@ def _context(word: Morphs, i: int) -> list[int]:
         *(morph, f"{i > 0}{bool(following)}", vowel, morph[-1:], morph[-2:], morph[-3:]),
         *(following, following[:1], following[:2], second, last, last[-1:], last[-2:]),
     )
-    return list(map(_hash, values))
+    return list(map(cached_hash, values))
 
 
 class _Options:
@@ -90,7 +89,16 @@ class _Options:
                 self._known.get(form, 0) - (form == answer),
             )
             share = 5 * pair // total if total else 6
-            rows.append((tree, _hash(form), _grade(pair), _grade(known), share, _hash(form[-2:])))
+            rows.append(
+                (
+                    tree,
+                    cached_hash(form),
+                    _grade(pair),
+                    _grade(known),
+                    share,
+                    cached_hash(form[-2:]),
+                )
+            )
         return list(forms), np.array(rows, np.uint32)
 
     def choices(
