@@ -9,7 +9,7 @@ GERMAN = $(BIN)/rerank train --lang de --train $(GSD)/train.conllu --dev $(GSD)/
 	--pretrain $(GSD)/pretrain.conllu.gz $(GSD)/morphology.conllu $(GSD)/pud.conllu \
 	--raw $(DATA)/raw/de_wikipedia.txt.gz --preset best --licence 'CC BY-SA 4.0'
 
-.PHONY: test lint german accuracy description bench phrases berkeley morphemes rescoring confidence
+.PHONY: test lint german accuracy description languages bench fuzz phrases berkeley morphemes rescoring confidence
 
 # Naming the torch release lets pip take a CPU build that it has been pointed to.
 $(BIN)/.installed: pyproject.toml
@@ -65,9 +65,18 @@ confidence: $(BIN)/.bench accuracy description
 	$(BIN)/python benchmarks/confidence.py $(DATA)/ud build/models
 	$(BIN)/python benchmarks/combining.py $(DATA)/ud build/models
 
-build/models/de_gsd.udpipe: | $(BIN)/.bench
-	mkdir -p build/models
-	$(BIN)/python benchmarks/udpipe_peer.py $@ $(GSD)/dev.conllu $(GSD)/train.conllu $(GSD)/pud.conllu
+languages: $(BIN)/.bench
+	$(BIN)/python benchmarks/languages.py $(DATA)/ud build/models
 
-bench: build/models/de_gsd.udpipe
-	$(BIN)/python benchmarks/speed.py $(DATA) $<
+bench: $(BIN)/.bench
+	$(BIN)/python benchmarks/speed.py $(DATA) build/models
+	$(BIN)/python benchmarks/commands.py $(DATA) build/models
+	$(BIN)/python benchmarks/scale.py $(DATA)
+
+READERS = conllu brackets lists text segmented recognised dictionary vectors manifest component
+
+fuzz: $(BIN)/.installed
+	$(BIN)/pip install --quiet --editable '.[fuzz]'
+	mkdir -p build/fuzz
+	set -e; for reader in $(READERS); do \
+		$(BIN)/python tests/fuzz.py $$reader -max_total_time=600 -artifact_prefix=build/fuzz/; done

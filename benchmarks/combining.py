@@ -17,11 +17,7 @@ from rerank.treebanks.nbest_files import read_lists
 
 
 def udpipe(folder, models):
-    path = Path(models, f"{folder.name}.udpipe")
-    if not path.exists():
-        files = [own for name in ("train", "pud") if (own := folder / f"{name}.conllu").exists()]
-        udpipe_peer.train(path, folder / "dev.conllu", *files)
-    parse = udpipe_peer.load(path)
+    parse = udpipe_peer.load(udpipe_peer.model_for(folder, Path(models)))
     return lambda gold: parse(rerank.Document(s.bare() for s in gold).to_conllu(), "conllu")
 
 

@@ -19,20 +19,11 @@ TREEBANKS = (
 )
 
 
-def peer_model(folder, models):
-    path = models / f"{folder.name}.udpipe"
-    if not path.exists():
-        models.mkdir(parents=True, exist_ok=True)
-        further = [folder / "pud.conllu"] * (folder.name == "de_gsd")
-        udpipe_peer.train(path, folder / "dev.conllu", folder / "train.conllu", *further)
-    return path
-
-
 def row(folder, models):
     gold, model = read_conllu(folder / "test.conllu"), model_for(folder, models)
     systems = (
         lambda text, source: model.parse(text, source=source).to_conllu(),
-        udpipe_peer.load(peer_model(folder, models)),
+        udpipe_peer.load(udpipe_peer.model_for(folder, models)),
     )
     inputs = {
         "conllu": "".join(format_conllu(sentence.bare()) for sentence in gold),

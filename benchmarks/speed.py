@@ -85,9 +85,9 @@ def row(data, udpipe, name):
 
 
 def main(data, models, *names):
-    from languages import peer_model
+    from udpipe_peer import model_for
 
-    udpipe = peer_model(Path(data, "ud/de_gsd"), Path(models))
+    udpipe = model_for(Path(data, "ud/de_gsd"), Path(models))
     header = ["Input", "Words", *SYSTEMS, "fast / spaCy", "balanced / UDPipe", "best / UDPipe"]
     print_rows(header, (row(Path(data), udpipe, name) for name in names or INPUTS))
 

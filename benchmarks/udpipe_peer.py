@@ -26,6 +26,16 @@ def train(model, dev, *files):
     Path(model).write_bytes(trained)
 
 
+def model_for(folder, models):
+    """The path of one for the treebank in `folder`, trained unless `models` has it."""
+    path = models / f"{folder.name}.udpipe"
+    if not path.exists():
+        models.mkdir(parents=True, exist_ok=True)
+        further = [folder / "pud.conllu"] * (folder.name == "de_gsd")
+        train(path, folder / "dev.conllu", folder / "train.conllu", *further)
+    return path
+
+
 def load(path):
     """A function from a text and its format, `text` or `conllu`, to CoNLL-U."""
     model = udpipe.Model.load(str(path))

@@ -65,7 +65,8 @@ def _named(address: str, what: str, kinds: Any) -> Iterator[None]:
     try:
         yield
     except kinds as error:
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        text = error.reason if isinstance(error, FutureCancelledError) else str(error)
+        cause = text.strip().partition("\n")[0] or type(error).__name__
         raise RerankError(f"--scheduler {address}: {what}: {cause}") from None
 
 
