@@ -10,6 +10,7 @@ import toy
 
 import rerank
 from rerank import cli
+from rerank.cli import first_run
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None
@@ -91,6 +92,7 @@ def run(monkeypatch):
     def run(*arguments):
         out, err = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO()
         with monkeypatch.context() as patch, pytest.raises(SystemExit) as stop:
+            patch.setattr(first_run, "watch", lambda: None)
             patch.setattr(sys, "stdout", out)
             patch.setattr(sys, "stderr", err)
             cli.run(list(map(str, arguments)))

@@ -4,8 +4,12 @@ import os
 import subprocess
 import sys
 
+import numba
 import pytest
 import toy
+from numba.core import event
+
+from rerank.cli import first_run
 
 ODD = "# Hash _ 😀 https://a.b/c?d=1 a\u00a0b so\u00adft \x07 a\u200bb"
 ODD += " |=\t漢字 <b> ...\n\n!\n\nEIN WORT\n"
@@ -107,3 +111,11 @@ def test_a_real_process_in_an_ascii_locale(model):
     )
     assert result.stderr == b""
     assert result.stdout.decode() == model.parse("Des lüsäs baket.").to_conllu()
+
+
+def test_a_run_that_compiles_says_so_once(monkeypatch, capsys):
+    helpers = []
+    monkeypatch.setattr(first_run, "_start_helper", lambda: helpers.append(1))
+    with event.install_listener("numba:compile", first_run._Watcher()):
+        assert [numba.njit(lambda x: x + 1)(n) for n in (1, 2.5)] == [2, 3.5]
+    assert capsys.readouterr().err.count("compiling, once only") == len(helpers) == 1

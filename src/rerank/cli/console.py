@@ -21,30 +21,13 @@ if TYPE_CHECKING:
     from rerank.model import Model
 
 
-def _announce_compiling() -> None:
-    """Say why the first run after installing waits."""
-    from numba.core import event
-
-    class Notice(event.Listener):
-        due = True
-
-        def on_start(self, _: event.Event) -> None:
-            if self.due:
-                print("rerank: compiling, once only; it takes half a minute", file=sys.stderr)
-            self.due = False
-
-        def on_end(self, _: event.Event) -> None:
-            """The end needs no notice."""
-
-    event.register("numba:compile", Notice())
-
-
 def open_model(lang: str | None, folder: Path | None, device: str) -> "Model":
     # Going through torch's and the model's objects would take a fifth of a short run.
     gc.set_threshold(2_000_000)
     from rerank import storage
+    from rerank.cli import first_run
 
-    _announce_compiling()
+    first_run.watch()
     if folder is not None and lang is None:
         return load(folder, device)
     if lang is not None and folder is None:
