@@ -1,6 +1,6 @@
 """Seconds on one core for each command as a whole process, and for its Python twin, model loaded.
 
-python benchmarks/commands.py DATA MODELS_FOLDER [WORDS...]
+python benchmarks/commands.py DATA MODELS_FOLDER [WORDS...] [COMMAND...]
 
 `segment` and `rescore` need the models of `make morphemes` and `make rescoring`.
 """
@@ -84,13 +84,14 @@ def times(name, models, warming, folder):
     )
 
 
-def main(data, models, *sizes):
-    columns = {}
+def main(data, models, *chosen):
+    sizes, columns = [int(own) for own in chosen if own.isdigit()], {}
+    commands = [own for own in chosen if not own.isdigit()] or TWINS
     with tempfile.TemporaryDirectory() as scratch:
         write_inputs(Path(data), warming := Path(scratch, "warming"), 30)
-        for words in map(int, sizes or SIZES):
+        for words in sizes or SIZES:
             write_inputs(Path(data), folder := Path(scratch, str(words)), words)
-            names = [name for name in TWINS if words <= MOST_WORDS.get(name, words)]
+            names = [name for name in commands if words <= MOST_WORDS.get(name, words)]
             found = [times(name, Path(models), warming, folder) for name in names]
             for kind, seconds in zip(("command", "Python"), zip(*found)):
                 columns[f"{words:,}: {kind}"] = dict(zip(names, seconds))

@@ -71,7 +71,7 @@ def training(data, scratch):
 
 
 def tenfold(data, scratch):
-    """On the German pretraining trees, the largest treebank at hand."""
+    """Ten times the sentences of the German pretraining trees, the largest treebank at hand."""
     sentences = read_conllu(data / "ud/de_gsd/pretrain.conllu.gz")
     for count in (1000, 10_000):
         (path := scratch / "train.conllu").write_text(

@@ -1,6 +1,7 @@
 """The first run after installing, which has to compile the kernels."""
 
 import atexit
+import gc
 import subprocess
 import sys
 
@@ -35,17 +36,18 @@ def _start_helper() -> None:
 
 
 def _compile_ahead() -> None:
-    """The hashed parsers come last in a run, which will find them in numba's cache."""
-    from rerank import storage
+    """What comes last in a run, which will then find it in numba's cache."""
+    from rerank import merging, storage
+    from rerank.model import Model
     from rerank.parsers.dependency.registry import PARSERS
-    from rerank.treebanks.sentence import Sentence, Word, uncollected
+    from rerank.treebanks.sentence import Sentence, Word
 
-    folder = storage.BUNDLED / "de"
-    with uncollected():
-        for name in ("sparse", "easy_first"):
-            parameters = storage.read_component(folder, storage.read_manifest(folder), name)
-            chart = PARSERS[name](parameters).chart([Sentence([Word(1, "a")])])
-            chart.score(chart.nbest(1))
+    gc.disable()
+    model, sentences = Model(storage.BUNDLED / "de"), [Sentence([Word(1, "a")])]
+    easy_first = PARSERS["easy_first"](model.component("easy_first")).chart(sentences)
+    lists = merging.merge([easy_first] * 3, 1)
+    model.dependency_model.reranker("balanced").scores(sentences, lists)
+    PARSERS["sparse"](model.component("sparse")).chart(sentences).score(easy_first.nbest(1))
 
 
 if __name__ == "__main__":
