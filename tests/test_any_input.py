@@ -100,6 +100,7 @@ def test_conllu_with_spaces_empty_nodes_and_conll_x(german, validate):
         ("ptb", itertools.chain(["(S"], itertools.repeat("(N a)")), ":1002: .* 1000 words"),
         ("ptb", itertools.repeat("(S "), f":{MAX_DEPTH + 1}: .* deeper"),
         ("lines", itertools.repeat("a, " * 600 + "\n"), ":1: .* 1000 words"),
+        ("lines", itertools.repeat("a," * 10**6 + "\n"), ":1: .* 1,000,000 characters"),
         ("tokens", itertools.repeat("a " * 10**6 + "\n"), ":1: .* 1000 words"),
     ],
 )

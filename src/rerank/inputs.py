@@ -17,6 +17,8 @@ from rerank.treebanks.ptb import parse_ptb
 from rerank.treebanks.sentence import BLANK, MAX_WORDS, Sentence, given_word, runs, words_of
 
 FORMATS = ("text", "lines", "tokens", "conllu", "ptb")
+MAX_LINE = 1_000_000
+"""Of a line that is a sentence."""
 
 _TOKEN = regex.compile(f"[^{SPACE}]+")
 _TOO_LONG = regex.compile(f"(?:[{SPACE}]*+[^{SPACE}]++){{{MAX_WORDS + 1}}}")
@@ -97,6 +99,8 @@ def _lines(lines: Iterable[str], name: str, tokenizer: Tokenizer | None) -> Iter
             # Before tokenizing, which a line of any length would keep busy.
             if len(line) > 2 * MAX_WORDS and _TOO_LONG.match(line):
                 raise RerankError(f"{name}:{number}: {too_long}")
+            if len(line) > MAX_LINE:
+                raise RerankError(f"{name}:{number}: over the limit of {MAX_LINE:,} characters")
         if tokenizer:
             found = tokenizer.tokenize(passages, one_sentence=True)
         else:
