@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice, pairwise
 
 import numpy as np
@@ -151,13 +151,19 @@ def scores_of(features: dict[str, Array], rescorer: Parameters) -> Array:
     )
 
 
+@lru_cache(maxsize=1)
+def _loaded(model: Model) -> tuple[Evidence, Parameters]:
+    """Reading the language models takes longer than rescoring dozens of lists."""
+    return Evidence(model), model.component(RESCORER)
+
+
 class Rescorer:
     def __init__(self, model: Model) -> None:
         if RESCORER not in model.manifest["components"]:
             raise RerankError(
                 f"{model.folder}: not trained with --hypotheses, so it cannot rescore"
             )
-        self._evidence, self._parameters = Evidence(model), model.component(RESCORER)
+        self._evidence, self._parameters = _loaded(model)
         self._counts, self._surprise = Counter[str](), Counter[str]()
 
     def _count(self, utterance: Utterance, scores: Array) -> None:
