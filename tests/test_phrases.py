@@ -153,7 +153,7 @@ def test_no_tree_is_predicted_by_a_model_that_saw_it(tmp_path, monkeypatch, brie
         for job, path in zip(listed, paths):
             if isinstance(job.arguments[0], list):
                 seen[path] = texts(job.arguments[0])
-            else:
+            elif not job.reranks:
                 assert not any(
                     seen[model] & texts(job.arguments[1:2]) for model in job.arguments[0].values()
                 )

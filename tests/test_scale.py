@@ -40,14 +40,6 @@ def test_output_starts_before_the_input_ends_and_head_ends_quietly(model):
         assert process.stderr.read() == b""
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_little_is_read_ahead_of_a_slow_reader(model, small_batches, jobs):
-    numbers = count()
-    endless = (toy.sentences(1)[0] for _ in numbers)
-    assert len(list(islice(model.annotate(endless, jobs=jobs), 3))) == 3
-    assert next(numbers) < 400
-
-
 def test_two_jobs_write_the_same_bytes(model, run, tmp_path, small_batches):
     (path := tmp_path / "in.txt").write_text(TEXT, "utf-8")
     arguments = ["parse", "--lang", "toy", path, "--to", "jsonl", "--nbest", 3, "--confidence"]
@@ -55,6 +47,14 @@ def test_two_jobs_write_the_same_bytes(model, run, tmp_path, small_batches):
     assert model.parse(TEXT, jobs=2) == model.parse(TEXT)
     path.write_bytes(TEXT.encode() + b"\n\xff")
     assert "in.txt:2: not UTF-8" in run(*arguments, "--jobs", 2).err
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_little_is_read_ahead_of_a_slow_reader(model, small_batches, jobs):
+    numbers = count()
+    endless = (toy.sentences(1)[0] for _ in numbers)
+    assert len(list(islice(model.annotate(endless, jobs=jobs), 3))) == 3
+    assert next(numbers) < 400
 
 
 @pytest.fixture(scope="module")

@@ -42,7 +42,7 @@ def test_no_sentence_is_predicted_by_a_model_that_saw_it(tmp_path, monkeypatch, 
                 models = [*first.values(), *(a for a in rest if isinstance(a, Path))]
                 assert all(seen[model] and not seen[model] & texts(rest[:1]) for model in models)
                 predicted.extend((job.function, text) for text in texts(rest[:1]))
-            elif job.function not in (jobs.fit_reranker, jobs.fit_corrector, jobs.fit_confidence):
+            elif not job.reranks:
                 first = rest[0] if job.function is jobs.pretrain_and_train_tagger else first
                 assert all(isinstance(treebank, Treebank) for treebank in first)
                 seen[path] = texts(first).union(*(seen[a] for a in rest if isinstance(a, Path)))

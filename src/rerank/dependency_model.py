@@ -29,7 +29,7 @@ from rerank.treebanks.projection import derived_tree
 from rerank.treebanks.sentence import BLANK, Alternative, Sentence, with_misc, words_of
 from rerank.treebanks.trees import Candidates, Trees
 
-_SPARE, _RIVALS = 5, 2
+_SPARE = 5
 
 
 class Request(NamedTuple):
@@ -200,8 +200,6 @@ class DependencyModel:
         reranker, nbest = self.reranker(request.preset), request.nbest
         charts = listing = self.charts(tagged, reranker)
         size = reranker.list_size
-        if reranker.is_plain and not request.confidence:
-            size = _RIVALS  # no further tree could win
         more = nbest + _SPARE if nbest > size else 0
         if request.keep_arcs:
             listing = self._constrained(charts, given, more or size)

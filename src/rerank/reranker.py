@@ -48,12 +48,12 @@ class Reranker:
         self.list_size = self.settings["list_size"]
         self._features = _features(self.settings)
         self._weights = full_weights(parameters, self._features.columns)
-        self.is_plain = "penalty" not in self.settings and len(self.parsers) == 1
-        """Whether it has learned nothing, and so keeps the order of its one parser."""
+        # As `plain_reranker` makes it, which needs no features.
+        self._is_sum = np.array_equal(parameters.arrays["weights"], np.ones(2 * len(self.parsers)))
 
     def scores(self, sentences: Sequence[Sentence], lists: Sequence[List]) -> list[Array]:
         """The unnormalised log probability of each tree of each list."""
-        if self.is_plain:
+        if self._is_sum:
             scores = np.concatenate([listed.scores for listed in lists]).sum((1, 2))
         else:
             scores = np.atleast_1d(self._features.matrix(sentences, lists) @ self._weights)

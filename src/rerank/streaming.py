@@ -1,6 +1,7 @@
 """Annotating sentences a batch at a time, as they are read, here or in other processes."""
 
 import gc
+import pickle
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from itertools import chain
@@ -36,6 +37,17 @@ def formatted(formatter: Formatter, sentences: Iterable[Sentence]) -> tuple[int,
     return sum(map(len, batch)), "".join(map(formatter, batch))
 
 
+class _Batch(list[Sentence]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Packed at once, and not by joblib's pickler, which takes twice as long over words."""
+        return _unpacked, (pickle.dumps(list(self), pickle.HIGHEST_PROTOCOL),)
+
+
+@uncollected()
+def _unpacked(data: bytes) -> list[Sentence]:
+    return pickle.loads(data)
+
+
 def _finished(annotator: Annotator, batch: list[Sentence], first: int, finish: Callable) -> Any:
     with uncollected():
         return finish(with_identity(annotator(batch), first))
@@ -68,7 +80,7 @@ class Stream(Iterator[Sentence]):
 
     @cached_property
     def _sentences(self) -> Iterator[Sentence]:
-        return chain.from_iterable(self._results(list))
+        return chain.from_iterable(self._results(_Batch))
 
     def __next__(self) -> Sentence:
         return next(self._sentences)
@@ -91,5 +103,5 @@ def _calls(
             batch = next(batches, None)
         if batch is None:
             return
-        yield partial(_finished, annotator, batch, first, finish)
+        yield partial(_finished, annotator, _Batch(batch), first, finish)
         first += len(batch)

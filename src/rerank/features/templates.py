@@ -97,6 +97,11 @@ def compile_templates(
     )
 
 
+def reach_of(templates: Templates) -> int:
+    """How far from its token a template looks, at most."""
+    return int(np.abs(templates.atoms[:, 1]).max())
+
+
 @inner
 def fill_keys(templates: Templates, table: Array, token: int, role: int, keys: Array) -> None:
     """Write into `keys` [template] what row `token` of `table` contributes in one role."""

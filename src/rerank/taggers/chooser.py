@@ -13,7 +13,14 @@ import numpy as np
 from rerank.features import linear
 from rerank.features.linear import Learner
 from rerank.features.parameters import Parameters, Settings
-from rerank.features.templates import OUTSIDE, Templates, compile_templates, fill_keys, fill_slots
+from rerank.features.templates import (
+    OUTSIDE,
+    Templates,
+    compile_templates,
+    fill_keys,
+    fill_slots,
+    reach_of,
+)
 from rerank.kernels import Array, inner, int64, kernel
 
 _NO_BREAKS = np.zeros(0, np.int64)
@@ -117,7 +124,7 @@ class Chooser:
     def log_probabilities(self, choices: Choices, breaks: Array = _NO_BREAKS) -> Array:
         """`breaks` are the rows at which another text starts. No feature looks across one."""
         if len(breaks):
-            reach = np.abs(self._templates.atoms[:, 1]).max()
+            reach = reach_of(self._templates)
             choices = choices._replace(
                 contexts=np.insert(choices.contexts, breaks.repeat(reach), OUTSIDE, 0),
                 rows=choices.rows + reach * np.searchsorted(breaks, choices.rows, "right"),

@@ -13,10 +13,17 @@ import numpy as np
 from rerank.caching import cached
 from rerank.features.parameters import Parameters, Settings
 from rerank.features.spelling import SPELLING, spelling_table
-from rerank.features.templates import conjoin, stable_hash
+from rerank.features.templates import conjoin, reach_of, stable_hash
 from rerank.kernels import Array
 from rerank.taggers.atoms import split_atoms
-from rerank.taggers.chooser import Choices, Chooser, Lesson, listed_choices, train_chooser
+from rerank.taggers.chooser import (
+    Choices,
+    Chooser,
+    Lesson,
+    compile_chooser,
+    listed_choices,
+    train_chooser,
+)
 from rerank.treebanks.sentence import Sentence, Treebank, words_of
 
 SETTINGS: Settings = {
@@ -124,6 +131,7 @@ class _Options:
             self._rules[prefix].append(
                 Rule(prefix, tuple(before), suffix, tuple(after), has_stem, multiword)
             )
+        self._reach = reach_of(compile_chooser(settings))
         self._longest = max(map(len, self._rules), default=-1)
         rules = [rule for own in self._rules.values() for rule in own]
         self._prefixes = tuple({rule.prefix for rule in rules if rule.prefix and rule.has_stem})
@@ -163,7 +171,10 @@ class _Options:
         for i, fitting in rules.items():
             own = [word.lower() for word in _apply(gold[i], forms[i]).words] if gold else []
             options.append([self._option(rule, forms[i], own) for rule in fitting])
-        choices = listed_choices(spelling_table(forms), options, len(SETTINGS["option_columns"]))
+        # Only the tokens in doubt and their neighbours are looked at.
+        near = {i + step for i in rules for step in range(-self._reach, self._reach + 1)}
+        spelling = spelling_table([form if i in near else "" for i, form in enumerate(forms)])
+        choices = listed_choices(spelling, options, len(SETTINGS["option_columns"]))
         return choices._replace(rows=np.array(list(rules), np.int64))
 
     def ambiguous(self, forms: Sequence[str]) -> dict[int, list[Rule]]:
