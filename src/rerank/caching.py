@@ -22,5 +22,5 @@ class _Cache(dict):
 
 
 def cached(function: Callable[[Key], Value]) -> Callable[[Key], Value]:
-    """Twice as quick as `lru_cache` on many keys, since it keeps them in no order."""
+    """Unlike `lru_cache`, it spends no time on keeping its keys in order."""
     return _Cache(function).__getitem__

@@ -39,7 +39,7 @@ def stable_hashes(texts: Iterable[str]) -> Array:
 
 @inner
 def _search(vocabulary: Array, keys: Array, found: Array) -> None:
-    """All searches halve in step: without branches, it is four times as quick as numpy's."""
+    """All searches halve in step, so there is no branch to mispredict."""
     size = len(vocabulary)
     while size > 1:
         half = size // 2
@@ -107,7 +107,7 @@ def fill_keys(templates: Templates, table: Array, token: int, role: int, keys: A
     """Write into `keys` [template] what row `token` of `table` contributes in one role."""
     for t in range(len(templates.seeds)):
         keys[t] = templates.seeds[t] * (role == 0)
-    # Unsigned indices spare numba's check for negative ones, which is half of the work here.
+    # Unsigned indices spare numba's check for negative ones in the innermost loop.
     atoms = templates.atoms[templates.role_starts[role] : templates.role_starts[role + 1]]
     for a in range(len(atoms)):
         row = np.uint64(token + atoms[a, 1])

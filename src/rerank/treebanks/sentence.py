@@ -65,7 +65,7 @@ class Word:
     tag_probability: float | None = None
 
     def __reduce__(self) -> tuple[type, tuple]:
-        """Four times as quick as pickling by name."""
+        """By position, which spares pickling the name of every field."""
         return Word, _WORD_FIELDS(self)
 
     @property
@@ -82,7 +82,7 @@ _WORD_FIELDS = attrgetter(*(own.name for own in fields(Word)))
 
 
 def given_word(number: int, form: str, misc: str, start: int | None, end: int | None) -> Word:
-    """One without annotation. Keyword arguments would double the time."""
+    """One without annotation. Keyword arguments would slow every word."""
     return Word(number, form, BLANK, BLANK, BLANK, BLANK, None, BLANK, misc, start, end)
 
 
